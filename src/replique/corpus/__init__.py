@@ -1,0 +1,12 @@
+"""From users' files to (prompt, reply) pairs.
+
+files -> sources/ -> threads, dialogues or ready-made pairs -> owner, privacy, pairing -> splits
+"""
+
+from replique.corpus.owner import Ask
+from replique.corpus.reading import Corpus, Source, read
+from replique.corpus.records import Message, Pair
+from replique.corpus.selection import Selection
+from replique.corpus.splits import hold_out
+
+__all__ = ["Ask", "Corpus", "Message", "Pair", "Selection", "Source", "hold_out", "read"]

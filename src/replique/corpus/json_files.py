@@ -1,0 +1,57 @@
+"""JSON into typed records, with errors that name the file and the line."""
+
+import re
+from codecs import BOM_UTF8
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from replique.corpus.files import MB, File
+
+# Larger files are taken to be UTF-8, as apps write them: as text they would take 4 times the room.
+LARGEST_RECODED = 64 * MB
+
+# Escapes are matched from left to right, so that only a half pair reaches the last branch.
+_ESCAPE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+_decoder = cache(msgspec.json.Decoder)
+
+
+def has_keys(file: File, *keys: str) -> bool:
+    """Tell whether the file is JSON with all of these keys near its start."""
+    return file.head.lstrip().startswith(("{", "[")) and all(
+        re.search(rf'"{key}"\s*:', file.head) for key in keys
+    )
+
+
+def utf8(file: File) -> bytes | bytearray:
+    if file.size <= LARGEST_RECODED:
+        return file.text().encode()
+    data = file.data()
+    if data.startswith(BOM_UTF8):
+        del data[: len(BOM_UTF8)]
+    return data
+
+
+def load(file: File, shape: Any) -> Any:
+    """Read a whole file as one value of the given type."""
+    return parse(utf8(file), shape, file)
+
+
+def parse(data: Any, shape: Any, file: File, line: int | None = None) -> Any:
+    try:
+        return _decoder(shape).decode(data)
+    except RecursionError:
+        raise file.error("the JSON is nested too deeply to be a conversation", line) from None
+    except UnicodeDecodeError:
+        raise file.error("the JSON is not UTF-8; save it as UTF-8", line) from None
+    except msgspec.ValidationError as error:
+        raise file.error(f"unexpected layout: {error}", line) from None
+    except msgspec.DecodeError as error:
+        # Apps that cut an emoji in two leave half a surrogate pair, which is not text.
+        whole = _ESCAPE.sub(lambda escape: escape[1] or b"", data)
+        if len(whole) < len(data):
+            return parse(whole, shape, file, line)
+        if not line and (byte := re.search(r"byte (\d+)", str(error))):
+            line = whole.count(b"\n", 0, int(byte[1])) + 1
+        raise file.error(f"broken JSON ({error}); fix it or export it again", line) from None

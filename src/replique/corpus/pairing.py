@@ -1,0 +1,63 @@
+"""The pairing rule: messages to turns, turns to pairs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+
+from replique.corpus.records import Message, Pair
+
+LONGEST_SILENCE = 6 * 3600  # seconds; any more starts a new conversation
+
+
+def conversations(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:
+    """Cut a thread at its silences."""
+    start, last = 0, None
+    for at, message in enumerate(messages):
+        if message.time is not None:
+            if last is not None and message.time - last > LONGEST_SILENCE:
+                yield messages[start:at]
+                start = at
+            last = message.time
+    if messages:
+        yield messages[start:]
+
+
+def join_turns(messages: Iterable[Message]) -> list[Message]:
+    """Join each person's consecutive messages into a turn, dated by the first of them."""
+    turns = []
+    for speaker, group in groupby(messages, attrgetter("speaker")):
+        first, *rest = group
+        if rest:
+            text = "\n".join([message.text for message in (first, *rest) if message.text])
+            first = Message(speaker, text, first.time)
+        turns.append(first)
+    return turns
+
+
+def pair_turns(
+    turns: Sequence[Message], replies: Iterable[int], conversation: int, pairing: str
+) -> Iterator[Pair]:
+    """Pair the turns at `replies` with the turns before them. Disjoint pairs share no turn."""
+    free = 0  # the first turn that can still be a prompt
+    for at in replies:
+        if at > free:
+            turn = turns[at]
+            yield Pair(
+                turns[at - 1].text, turn.text, conversation, turn.speaker, turn.time, turns, at - 1
+            )
+            if pairing == "disjoint":
+                free = at + 1
+
+
+def chain_conversations(pairs: list[Pair]) -> list[Pair]:
+    """Number the ready-made pairs that have no conversation yet (0).
+
+    Pairs belong together where one's reply is the next one's prompt.
+    """
+    number, last_reply = 0, None
+    for pair in pairs:
+        if not pair.conversation:
+            number += pair.prompt != last_reply
+            pair.conversation = number
+            last_reply = pair.reply
+    return pairs

@@ -1,0 +1,255 @@
+"""From a source to a corpus of pairs."""
+
+import heapq
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import count
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from replique.corpus.files import files_at
+from replique.corpus.owner import Ask, People, find_owners, listing, named, nobody_called
+from replique.corpus.pairing import conversations, join_turns, pair_turns
+from replique.corpus.records import Dialogue, Found, Pair, Tally, Thread, fold
+from replique.corpus.selection import Selection
+from replique.errors import RepliqueError
+
+Source = str | os.PathLike[str] | Iterable[Any]
+
+FEW_PAIRS = 500
+ENOUGH_PAIRS = 5000
+
+
+@dataclass
+class Corpus:
+    pairs: list[Pair] = field(default_factory=list, repr=False)
+    private: bool = False  # some of it comes from a chat export
+    formats: list[str] = field(default_factory=list)
+    threads: Counter[str] = field(default_factory=Counter)  # messages by title
+    people: Counter[str] = field(default_factory=Counter)  # messages by name
+    owners: list[str] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+
+    def summary(self) -> list[str]:
+        """Say what was read, what was dropped and whether it is enough, a line for each."""
+        from replique.corpus.dates import day_of
+
+        times = [pair.time for pair in self.pairs if pair.time is not None]
+        facts = {
+            "Format": ", ".join(self.formats),
+            "Threads": listing(self.threads, 5),
+            "People": listing(self.people, 5),
+            "Replies by": ", ".join(self.owners),
+            "Dates": times and f"{day_of(min(times))} to {day_of(max(times))}",
+            "Dropped": listing(self.tally.dropped, 20),
+        }
+        lines = [f"{name}: {fact}" for name, fact in facts.items() if fact]
+        notes = [f"Note: {note}" for note in dict.fromkeys(self.tally.notes)]
+        return [*lines, *notes, f"Pairs: {len(self.pairs):,}, {_verdict(len(self.pairs))}"]
+
+
+def read(
+    source: Source,
+    selection: Selection = Selection(),  # noqa: B008 (it is frozen)
+    ask: Ask | None = None,
+    *,
+    keep_empty: bool = False,
+) -> Corpus:
+    """Read a path, several paths, or an iterable of pairs.
+
+    `ask` picks the owner when an export does not tell. `keep_empty` keeps ready-made pairs
+    whose prompt or reply is empty, for callers that answer line for line.
+    """
+    corpus = Corpus()
+    items = [source] if isinstance(source, str | os.PathLike) else _listed(source)
+    are_paths = bool(items) and all(isinstance(item, str | os.PathLike) for item in items)
+
+    chats: dict[str, list[Thread]] = defaultdict(list)
+    public: list[Dialogue | list[Pair]] = []
+    for app, found in _find(items, corpus) if are_paths else _from_python(items):
+        if isinstance(found, Thread):
+            chats[app].append(found)
+        else:
+            public.append(found)
+
+    _check_threads(selection, chats, public)
+    numbers = count()
+    corpus.pairs = _pair_public(public, selection, numbers, corpus, keep_empty)
+    if chats:
+        corpus.private = True
+        corpus.pairs += _pair_chats(chats, selection, ask, numbers, corpus)
+    elif selection.me:
+        _keep_speakers(selection.me, corpus)
+    if public and selection.keep_out:
+        corpus.tally.notes.append(
+            "--keep-out applies to chat exports; other pairs stay as they are"
+        )
+    if selection.since or selection.until:
+        _keep_period(selection, corpus)
+    if not corpus.pairs:
+        where = ", ".join(map(str, items)) if are_paths else "the source"
+        raise RepliqueError(f"{where} gives no pair: {_why_empty(corpus)}")
+    return corpus
+
+
+def _listed(source: object) -> list[Any]:
+    if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes):
+        raise RepliqueError(
+            f"the source is a {type(source).__name__}: give paths or a list of pairs"
+        )
+    return list(source)
+
+
+def _find(paths: list[Any], corpus: Corpus) -> Iterator[tuple[str, Found]]:
+    from replique.corpus import sources
+
+    with ExitStack() as open_zips:
+        places = {_locate(path): None for path in paths}  # a path given twice is read once
+        files = {str(place): files_at(place, open_zips) for place in places}
+        for source, its_files in sources.recognise(files, corpus.tally).items():
+            corpus.formats.append(source.NAME)
+            for found in source.read(its_files, corpus.tally):
+                yield source.NAME, found
+
+
+def _locate(path: str | os.PathLike[str]) -> Path:
+    from replique.corpus.sources import cornell
+
+    if not os.fspath(path):
+        raise RepliqueError("the source is an empty name: give a file, a folder or a zip")
+    place = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on "~notes.csv")
+    return cornell.download() if str(path) == "cornell" and not place.exists() else place
+
+
+def _from_python(items: list[Any]) -> Iterator[tuple[str, Found]]:
+    from replique.corpus.sources import json_pairs
+
+    return (("", found) for found in json_pairs.from_python(items))
+
+
+def _is_chosen(title: str, selection: Selection) -> bool:
+    return not selection.threads or any(fold(part) in fold(title) for part in selection.threads)
+
+
+def _check_threads(selection: Selection, chats: dict[str, list[Thread]], public: list) -> None:
+    if not selection.threads:
+        return
+    titles = Counter(found.title for found in public if isinstance(found, Dialogue) and found.title)
+    for threads in chats.values():
+        for thread in threads:
+            titles[thread.title] += len(thread.messages)
+    for part in selection.threads:
+        if not any(fold(part) in fold(title) for title in titles):
+            options = f"choose among: {listing(titles)}" if titles else "this source has no threads"
+            raise RepliqueError(f"no thread's title holds {part!r}; {options}")
+
+
+def _pair_public(
+    public: list[Dialogue | list[Pair]],
+    selection: Selection,
+    numbers: Iterator[int],
+    corpus: Corpus,
+    keep_empty: bool,
+) -> list[Pair]:
+    """Pair every speaker of dialogues, and pass ready-made pairs through."""
+    pairs: list[Pair] = []
+    for found in public:
+        if isinstance(found, list):
+            renumbered: dict[int, int] = defaultdict(numbers.__next__)
+            for pair in found:
+                pair.conversation = renumbered[pair.conversation]
+            pairs += found
+        elif _is_chosen(found.title, selection):
+            replies = (at for at in range(len(found.turns)) if at not in found.unlearned)
+            pairs += pair_turns(found.turns, replies, next(numbers), selection.pairing)
+    if keep_empty:
+        return pairs
+    whole = [pair for pair in pairs if pair.prompt.strip() and pair.reply.strip()]
+    corpus.tally.dropped += Counter({"pairs with an empty side": len(pairs) - len(whole)})
+    return whole
+
+
+def _pair_chats(
+    chats: dict[str, list[Thread]],
+    selection: Selection,
+    ask: Ask | None,
+    numbers: Iterator[int],
+    corpus: Corpus,
+) -> Iterator[Pair]:
+    """Pair the owner's turns, secrets removed, in time order across threads."""
+    from replique.corpus.privacy import remove_secrets
+
+    apps = {app: People(threads) for app, threads in chats.items()}
+    owners = find_owners(apps, selection.me or (), ask)
+    # Every thread takes part, chosen or not: a password announced in one may recur in another.
+    every_thread = [thread.messages for threads in chats.values() for thread in threads]
+    remove_secrets(every_thread, selection.keep_out or (), corpus.tally)
+
+    by_thread = []
+    for app, threads in chats.items():
+        name_of = {speaker: names[0] for speaker, names in apps[app].names.items()}
+        corpus.owners += {name_of.get(s, s) for s in owners[app]} - set(corpus.owners)
+        for thread in threads:
+            if not thread.messages or not _is_chosen(thread.title, selection):
+                continue
+            pairs = []
+            for messages in conversations(thread.messages):
+                turns = join_turns(messages)
+                mine = [at for at, turn in enumerate(turns) if turn.speaker in owners[app]]
+                # Under two names, the owner may follow themself; that is not a reply.
+                replies = [at for at in mine if turns[at - 1].speaker not in owners[app]]
+                for turn in turns:
+                    turn.speaker = name_of[turn.speaker]
+                pairs += pair_turns(turns, replies, next(numbers), selection.pairing)
+            by_thread.append([pair for pair in pairs if pair.prompt and pair.reply])
+            corpus.threads[thread.title] += len(thread.messages)
+        corpus.people.update(apps[app].counts())
+    corpus.owners.sort()
+    # Merging keeps each thread's own order, which is right even where its clock ran backwards.
+    return heapq.merge(*by_thread, key=lambda pair: pair.time or 0)
+
+
+def _keep_speakers(me: Iterable[str], corpus: Corpus) -> None:
+    counts = Counter(filter(None, map(attrgetter("speaker"), corpus.pairs)))
+    if not counts:
+        corpus.tally.notes.append("--me is ignored, since these pairs name no speakers")
+        return
+    for name in me:
+        if not (speakers := named(name, dict.fromkeys(counts, ()))):
+            raise nobody_called(name, counts)
+        corpus.owners += speakers
+    corpus.pairs = [pair for pair in corpus.pairs if pair.speaker in corpus.owners]
+
+
+def _keep_period(selection: Selection, corpus: Corpus) -> None:
+    start, end = selection.period()
+    if corpus.pairs and all(pair.time is None for pair in corpus.pairs):
+        raise RepliqueError("this source has no dates: leave out --since and --until")
+    kept = [pair for pair in corpus.pairs if pair.time is None or start <= pair.time <= end]
+    corpus.tally.dropped += Counter({"pairs outside the dates": len(corpus.pairs) - len(kept)})
+    corpus.pairs = kept
+
+
+def _why_empty(corpus: Corpus) -> str:
+    dropped = corpus.tally.dropped
+    if dropped["pairs outside the dates"]:
+        return "no reply falls between --since and --until"
+    if not corpus.threads:
+        cause = "it holds no typed message" if corpus.private else "it has no prompt with a reply"
+    elif len(corpus.people) == 1:
+        cause = f"only {next(iter(corpus.people))} writes in it"
+    else:
+        cause = f"{' or '.join(corpus.owners)} never answers anyone within 6 hours"
+    return f"{cause}; dropped: {listing(dropped)}" if dropped else cause
+
+
+def _verdict(pairs: int) -> str:
+    if pairs < FEW_PAIRS:
+        return f"too few to learn much from (aim for {ENOUGH_PAIRS:,} or more)"
+    if pairs < ENOUGH_PAIRS:
+        return f"enough to pick up a style (replies get better from {ENOUGH_PAIRS:,} on)"
+    return "enough to learn from"

@@ -1,0 +1,169 @@
+"""Ready-made pairs and dialogues as JSON Lines, as a JSON list, or as Python objects.
+
+{"prompt": ..., "reply": ...}                  with "history", "speaker", "conversation" if known
+[prompt, reply]
+{"messages": [{"role": ..., "content": ...}]}  OpenAI's layout
+{"turns": [{"speaker": ..., "text": ...}]}     or a list of plain texts
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from io import BytesIO
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from replique.corpus import columns, json_files
+from replique.corpus.files import File
+from replique.corpus.pairing import chain_conversations, join_turns
+from replique.corpus.records import Dialogue, Found, Message, Pair, Tally
+from replique.errors import RepliqueError
+
+NAME = "JSON pairs"
+
+_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{"\]])')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_EXPECTED = 'expected {"prompt": ..., "reply": ...}, or a list of "messages" or "turns"'
+
+
+class _Plain(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    prompt: str
+    reply: str
+
+
+def recognise(file: File) -> bool:
+    if not _START.match(file.head):
+        return False
+    # Folders hold other JSON too. A file given by name is read anyway, to say what is wrong in it.
+    keys = tuple(dict.fromkeys(re.findall(r'"(\w+)"\s*:', file.head[:4096])))
+    return file.named or "turns" in keys or "role" in keys or bool(_sides(keys))
+
+
+def read(files: list[File], tally: Tally) -> Iterator[Found]:
+    for file in files:
+        data = json_files.utf8(file)
+        try:  # The usual file is read in one call, several times faster than line by line.
+            rows = msgspec.json.Decoder(_Plain).decode_lines(data)
+        except (ValueError, msgspec.DecodeError):
+            yield from _convert(_records(data, file), file.error)
+        else:
+            del data
+            yield chain_conversations([Pair(row.prompt, row.reply) for row in rows])
+
+
+def from_python(items: Iterable[Any]) -> Iterator[Found]:
+    return _convert(enumerate(items, 1), lambda problem, n: RepliqueError(f"pair {n}: {problem}"))
+
+
+def _records(data: bytes | bytearray, file: File) -> Iterator[tuple[int, Any]]:
+    """Yield each record with its line number, or 0 where the file is one JSON value."""
+    first_line = file.head.lstrip().partition("\n")[0].rstrip()
+    if re.match(r'\{.*[^\[{,]$|\[\s*".*\]$', first_line):
+        for number, line in enumerate(BytesIO(data), 1):
+            if line.strip():
+                yield number, json_files.parse(line, Any, file, number)
+    else:
+        whole = json_files.parse(data, Any, file)
+        yield from ((0, record) for record in (whole if isinstance(whole, list) else [whole]))
+
+
+def _convert(
+    records: Iterable[tuple[int, Any]], error: Callable[[str, int], RepliqueError]
+) -> Iterator[Found]:
+    ids: dict[str, int] = {}
+
+    def converted() -> Iterator[Pair | Dialogue]:
+        for number, record in records:
+            try:
+                yield _record(record, ids)
+            except TypeError as problem:
+                raise error(str(problem), number) from None
+
+    for kind, run in groupby(converted(), type):
+        found: list[Any] = list(run)
+        yield from [chain_conversations(found)] if kind is Pair else found
+
+
+def _record(record: Any, ids: dict[str, int]) -> Pair | Dialogue:
+    """Convert one record. Conversations with an id get negative numbers, the others 0."""
+    if isinstance(record, Pair):
+        number = record.conversation and ids.setdefault(str(record.conversation), -len(ids) - 1)
+        prompt, reply = _text(record.prompt), _text(record.reply)
+        return msgspec.structs.replace(record, prompt=prompt, reply=reply, conversation=number)
+    if not isinstance(record, Mapping):
+        is_row = isinstance(record, Iterable) and not isinstance(record, str | bytes | set)
+        if not is_row or len(texts := list(record)) != 2:
+            raise TypeError("expected two texts, a prompt and its reply")
+        return Pair(_text(texts[0]), _text(texts[1]))
+
+    if sides := _sides(tuple(record)):
+        pair = Pair(_text(record[sides[0]]), _text(record[sides[1]]))
+        pair.speaker = _text(record.get("speaker"))
+        if sides[2] and record[sides[2]] is not None:
+            pair.conversation = ids.setdefault(str(record[sides[2]]), -len(ids) - 1)
+        if isinstance(history := record.get("history"), list | tuple):
+            pair.turns, pair.prompt_at = [_turn(turn) for turn in history], len(history)
+        return pair
+    if isinstance(record.get("messages"), list):
+        return _openai(record["messages"])
+    if isinstance(record.get("turns"), list):
+        turns = [_turn(turn) for turn in record["turns"]]
+        named = all(turn.speaker for turn in turns)
+        title = _text(record.get("title") or record.get("play"))
+        return Dialogue(join_turns(turns) if named else turns, title)
+    raise TypeError(f"{_EXPECTED}; found the keys {', '.join(map(str, record))[:200] or '(none)'}")
+
+
+@lru_cache(maxsize=64)
+def _sides(keys: tuple[str, ...]) -> tuple[str, str, str | None] | None:
+    """Return the keys of the prompt, the reply and the conversation."""
+    names = [str(key) for key in keys]
+    prompt, reply, group = (columns.find(r, names) for r in ("prompt", "reply", "conversation"))
+    if prompt is None or reply is None:
+        return None
+    return keys[prompt], keys[reply], None if group is None else keys[group]
+
+
+def _openai(messages: list[Any]) -> Dialogue:
+    if not all(isinstance(message, Mapping) and "role" in message for message in messages):
+        raise TypeError('each of the "messages" needs a "role" and a "content"')
+    said = [
+        (Message(role, text), message.get("weight") == 0)
+        for message in messages
+        if (role := _text(message["role"]).lower()) in ("user", "assistant")
+        and (text := _content(message.get("content")))
+    ]
+    runs = groupby(said, lambda item: item[0].speaker)
+    unlearned = frozenset(
+        at
+        for at, (role, run) in enumerate(runs)
+        if role == "user" or any(weightless for _, weightless in run)
+    )
+    return Dialogue(join_turns(message for message, _ in said), unlearned=unlearned)
+
+
+def _content(content: Any) -> str:
+    if not isinstance(content, list):
+        return _text(content)
+    parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
+    return "\n".join(filter(None, map(_text, parts)))
+
+
+def _turn(turn: Any) -> Message:
+    if not isinstance(turn, Mapping):
+        return Message("", _text(turn))
+    if "text" not in turn:
+        raise TypeError('a turn is a text, or {"speaker": ..., "text": ...}')
+    return Message(_text(turn.get("speaker")), _text(turn["text"]))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("", value)
+    if value is None or value != value:  # NaN is how pandas holds an empty cell
+        return ""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return str(value)
+    raise TypeError(f"expected a text, found a {type(value).__name__}")
