@@ -1,0 +1,25 @@
+"""Learn short replies from conversations.
+
+model = replique.train("export.zip", output="me", minutes=5)
+replique.load("me").reply("Dinner tonight?")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import RepliqueError
+
+if TYPE_CHECKING:
+    from .api import load, pairs, train
+    from .evaluation import evaluate
+    from .model import Model
+
+__all__ = ["Model", "RepliqueError", "evaluate", "load", "pairs", "train"]
+_HOMES = {"Model": "model", "evaluate": "evaluation", "load": "api", "pairs": "api", "train": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `replique --help` does not wait for NumPy."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'replique' has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,0 +1,105 @@
+"""The `reply` and `chat` commands."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import replique
+
+from ..terminal import json_line, one_line, tell
+
+ModelPath = Annotated[Path, Option("--model", "-m", metavar="MODEL", help="The model's folder.")]
+Strategy = Annotated[
+    Literal["greedy", "beam", "sample", "anti-lm", "mmi"] | None,
+    Option(help="How to choose a reply. By default, the model's own way."),
+]
+Beam = Annotated[int | None, Option(help="Width of the beam search.")]
+Temperature = Annotated[float | None, Option(help="For sampling: lower is safer.")]
+TopP = Annotated[float | None, Option(help="Sample among the tokens that hold this share.")]
+Seed = Annotated[int | None, Option(help="The same seed and prompt give the same reply.")]
+ConfigPath = Annotated[
+    Path | None, Option(metavar="FILE.toml", help="More settings, in a [decoding] section.")
+]
+
+
+def decoding_options(config: Path | None, **flags: object) -> dict:
+    from ..config import read_changes
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    return {**read_changes(config).get("decoding", {}), **given}
+
+
+def reply(
+    model: ModelPath,
+    text: Annotated[
+        str | None, Argument(help="The prompt. Without it, each line of standard input is one.")
+    ] = None,
+    strategy: Strategy = None,
+    beam: Beam = None,
+    temperature: Temperature = None,
+    top_p: TopP = None,
+    seed: Seed = None,
+    config: ConfigPath = None,
+    as_json: Annotated[bool, Option("--json", help="Print objects, with scores.")] = False,
+    n_best: Annotated[
+        int | None, Option(help="List this many candidates, with their scores. Implies --json.")
+    ] = None,
+) -> None:
+    """Print a reply: exactly one line for each prompt."""
+    import msgspec
+
+    loaded = replique.load(model)
+    options = decoding_options(
+        config, strategy=strategy, beam=beam, temperature=temperature, top_p=top_p, seed=seed
+    )
+    for prompts in _arriving_lines() if text is None else [[text]]:
+        for found in loaded.candidates_many(prompts, 1 if n_best is None else n_best, **options):
+            shown = msgspec.to_builtins(found)
+            if n_best:
+                print(json_line({**shown[0], "candidates": shown}))
+            else:
+                print(json_line(shown[0]) if as_json else one_line(found[0].reply))
+        sys.stdout.flush()
+
+
+def _arriving_lines() -> Iterator[list[str]]:
+    """Yield whatever lines have come: a file goes in big batches, and a slow pipe never waits."""
+    pending = bytearray()
+    while chunk := sys.stdin.buffer.read1(1 << 16):  # type: ignore[attr-defined]
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            yield [line.removesuffix(b"\r").decode("utf-8-sig", "replace") for line in lines]
+    if pending:
+        yield [pending.decode("utf-8-sig", "replace")]
+
+
+def chat(
+    model: ModelPath,
+    strategy: Strategy = None,
+    beam: Beam = None,
+    temperature: Temperature = None,
+    top_p: TopP = None,
+    seed: Seed = None,
+    config: ConfigPath = None,
+) -> None:
+    """Talk with a model."""
+    loaded = replique.load(model)
+    options = decoding_options(
+        config, strategy=strategy, beam=beam, temperature=temperature, top_p=top_p, seed=seed
+    )
+    loaded.decoding(**options)  # a bad option should not wait for the first message
+    sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
+    if at_terminal := sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401  (gives `input` arrow keys and history)
+        tell("Say something. Ctrl-D or Ctrl-C ends the chat.")
+    with suppress(EOFError, KeyboardInterrupt):
+        while True:
+            print(one_line(loaded.reply(input("> " if at_terminal else ""), **options)), flush=True)
+    if at_terminal:
+        tell("")

@@ -1,0 +1,1 @@
+"""Search, written once over the stepper protocol."""

@@ -1,0 +1,139 @@
+"""From prompts to ranked replies, as text: each strategy, on top of search and scoring."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from ..config import Decoding
+from ..text.codec import Codec
+from ..text.tokenizer import END, REVERSE
+from .beam import beam_search
+from .rules import Hypothesis, Rules
+from .sampling import sample
+from .scoring import score
+from .stepper import AntiLM, Stepper, Tokens, padded_length
+
+T = TypeVar("T")
+BATCH_ROWS = 160  # hypotheses a step: enough to fill the products, few enough to stay in cache
+
+
+class Candidate(msgspec.Struct, omit_defaults=True):
+    reply: str
+    score: float  # what the strategy ranks by
+    log_prob: float | None = None  # log p(reply | prompt), which anti-lm does not keep apart
+    reverse_log_prob: float | None = None  # log p(prompt | reply)
+    length: int | None = None
+    echo: float | None = None
+
+
+class Replier:
+    def __init__(self, stepper: Stepper, codec: Codec, threads: int | None = None) -> None:
+        self.stepper, self.codec, self.threads = stepper, codec, threads or _cores()
+
+    def score(self, pairs: Sequence[tuple[str, str]], marker: int = END) -> list[float]:
+        """Return log p(second | first) for each pair of texts."""
+        sources = [self.codec.source(first, marker) for first, _ in pairs]
+        targets = [self.codec.target(second) for _, second in pairs]
+
+        def work(batch: list[int]) -> list[float]:
+            prompts, replies = [sources[i] for i in batch], [targets[i] for i in batch]
+            return score(self.stepper, prompts, replies).tolist()
+
+        return self._in_batches(work, sources, BATCH_ROWS)
+
+    def candidates(
+        self, prompts: Sequence[str], options: Decoding, n_best: int = 1
+    ) -> list[list[Candidate]]:
+        """Return up to `n_best` replies for each prompt, best first."""
+        if options.strategy != "mmi":
+            return self._search(prompts, options, n_best)
+        pooling = msgspec.structs.replace(
+            options,
+            strategy=options.pool,
+            beam=options.candidates,
+            temperature=options.pool_temperature,
+            seed=options.seed or 0,
+        )
+        pools = self._search(prompts, pooling, options.candidates)
+        return [pool[:n_best] for pool in self._reranked(prompts, pools, options)]
+
+    def _search(self, prompts: Sequence[str], options: Decoding, count: int) -> list[list[Candidate]]:
+        sources = [self.codec.source(prompt) for prompt in prompts]
+        rules = Rules(options.max_length, no_repeat=options.no_repeat)
+        sampling = options.strategy == "sample" and options.temperature > 0
+        beam = max(options.beam, count) if options.strategy in ("beam", "anti-lm") else 1
+        stepper = self.stepper
+        if options.strategy == "anti-lm":
+            stepper = AntiLM(stepper, stepper, options.anti_lm, options.anti_lm_decay)
+
+        def work(batch: list[int]) -> list[list[Hypothesis]]:
+            chosen = [sources[i] for i in batch]
+            if not sampling:
+                return beam_search(stepper, chosen, rules, beam, count, options.length_penalty)
+            generators = [_generator(options.seed, source) for source in chosen]
+            return sample(stepper, chosen, rules, generators, count, options.temperature, options.top_p)
+
+        def shown(found: Hypothesis) -> Candidate:
+            text, total = self.codec.replies.decode(found.tokens), found.total
+            rank = total / (len(found.tokens) + 1) ** options.length_penalty
+            return Candidate(text, rank, total if stepper is self.stepper else None)
+
+        found = self._in_batches(work, sources, BATCH_ROWS // (count if sampling else beam) or 1)
+        return [_distinct([shown(hypothesis) for hypothesis in pool]) for pool in found]
+
+    def _reranked(
+        self, prompts: Sequence[str], pools: list[list[Candidate]], options: Decoding
+    ) -> list[list[Candidate]]:
+        """Rank by (1 − λ)·log p(reply | prompt) + λ·log p(prompt | reply) (Li et al. 2016)."""
+        pairs = [(prompt, one) for prompt, pool in zip(prompts, pools, strict=True) for one in pool]
+        reverse = self.score([(one.reply, prompt) for prompt, one in pairs], REVERSE)
+        for (prompt, one), reverse_log_prob in zip(pairs, reverse, strict=True):
+            assert one.log_prob is not None
+            one.reverse_log_prob = reverse_log_prob
+            one.length, one.echo = len(self.codec.replies.encode(one.reply)), 0.0
+            one.score = (
+                (1 - options.mutual) * one.log_prob
+                + options.mutual * reverse_log_prob
+                + options.length_bonus * one.length
+                - options.echo_penalty * one.echo
+            )
+        return [_distinct(pool) for pool in pools]
+
+    def _in_batches(
+        self, work: Callable[[list[int]], list[T]], sources: Sequence[Tokens], size: int
+    ) -> list[T]:
+        """Call `work` on batches of indices into the sources, and return its results in order."""
+        groups = defaultdict(list)
+        for index in sorted(range(len(sources)), key=lambda index: len(sources[index])):
+            groups[padded_length(len(sources[index]))].append(index)
+        batches = [group[i : i + size] for group in groups.values() for i in range(0, len(group), size)]
+        if len(sources) <= size:
+            done = list(map(work, batches))
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                done = list(pool.map(work, batches))
+        results = {i: x for batch, xs in zip(batches, done, strict=True) for i, x in zip(batch, xs, strict=True)}
+        return [results[index] for index in range(len(sources))]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _generator(seed: int | None, source: Tokens) -> np.random.Generator:
+    """The prompt is part of the seed, so that one seed does not start all replies alike."""
+    return np.random.default_rng(None if seed is None else [seed, *source])
+
+
+def _distinct(pool: list[Candidate]) -> list[Candidate]:
+    """Sort, best first, and keep each text once."""
+    best: dict[str, Candidate] = {}
+    for candidate in sorted(pool, key=lambda candidate: -candidate.score):
+        best.setdefault(candidate.reply, candidate)
+    return list(best.values())

@@ -1,0 +1,95 @@
+"""A model's folder: what is in it, and how it is written and read safely."""
+
+import os
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from .config import Config
+from .errors import RepliqueError
+
+FORMAT = 1
+MANIFEST, CHECKPOINT, REPORT = "model.json", "checkpoint.safetensors", "report.html"
+WEIGHTS, ENCODER, DECODER = "weights.safetensors", "encoder.onnx", "decoder.onnx"
+TOKENIZERS = "prompt.tokenizer", "reply.tokenizer"
+
+T = TypeVar("T")
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    kind: str = "seq2seq"
+    config: Config
+    training: dict[str, Any]  # how it went, for people and benchmarks to read
+    checksums: dict[str, int]  # CRC-32 of each other file
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def decode_versioned(text: bytes | str, kind: type[T], path: Path) -> T:
+    """Parse stored JSON, looking first at its format version, which decides what follows."""
+    try:
+        if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
+            raise RepliqueError(
+                f"{path} has format {version}, and this replique reads up to {FORMAT}. "
+                "Upgrade replique to open it."
+            )
+        return msgspec.json.decode(text, type=kind)
+    except ValueError as error:
+        raise damaged(path, str(error)) from None
+
+
+def damaged(path: Path, cause: str) -> RepliqueError:
+    return RepliqueError(f"{path} is damaged ({cause}). Restore it from a copy, or train again.")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if (folder / MANIFEST).is_file():
+        return decode_versioned((folder / MANIFEST).read_bytes(), Manifest, folder / MANIFEST)
+    if (folder / CHECKPOINT).is_file():
+        raise RepliqueError(
+            f"Training in {folder} has not finished. Wait for it, or run it again with --resume."
+        )
+    raise RepliqueError(f"No model in {folder}. Train one: replique train SOURCE -o {folder}")
+
+
+def read_part(folder: Path, manifest: Manifest, name: str) -> bytes:
+    if not (folder / name).is_file():
+        raise damaged(folder, f"{name} is missing")
+    content = (folder / name).read_bytes()
+    if zlib.crc32(content) != manifest.checksums.get(name):
+        raise damaged(folder / name, "its checksum is wrong")
+    return content
+
+
+def write_model(
+    folder: Path, config: Config, training: dict[str, Any], parts: Mapping[str, bytes]
+) -> None:
+    checksums = {name: zlib.crc32(content) for name, content in parts.items()}
+    manifest = Manifest(config=config, training=training, checksums=checksums)
+    write(folder, {**parts, MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))})
+
+
+def write(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files for their owner alone. None replaces an old one until all are on the disk."""
+    drafts = {name: folder / f".{name}.draft" for name in files}
+    try:
+        for name, draft in drafts.items():
+            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write(files[name])
+                file.flush()
+                os.fsync(file.fileno())
+        for name, draft in drafts.items():
+            draft.replace(folder / name)
+    except OSError as error:
+        raise RepliqueError(
+            f"Cannot write in {folder}: {error.strerror}. Mend that, then run again with --resume."
+        ) from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,47 @@
+"""Which twin runs, the fused kernel or the plain formula, and in what precision."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor, nn
+
+from .kernels.packing import round_rows
+
+_plain = ContextVar("plain", default=False)
+
+
+def fused(tensor: Tensor) -> bool:
+    """Say whether the fused kernels should take this tensor."""
+    return tensor.is_cpu and not _plain.get()
+
+
+@contextmanager
+def plain_formulas() -> Iterator[None]:
+    """Run plain PyTorch on the CPU too, as tracing and the kernels' tests need."""
+    token = _plain.set(True)
+    try:
+        yield
+    finally:
+        _plain.reset(token)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Say whether the device multiplies bfloat16 itself. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    held_to_avx2 = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper().startswith("AVX2")
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16")) and not held_to_avx2
+
+
+class Linear(nn.Linear):
+    """`nn.Linear` that shows the CPU few distinct shapes in bfloat16, and returns float32."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not (fused(inputs) and torch.is_autocast_enabled("cpu")):
+            return super().forward(inputs)
+        rows = inputs.flatten(0, -2)
+        padded = nn.functional.pad(rows, (0, 0, 0, round_rows(len(rows), 64) - len(rows)))
+        return super().forward(padded)[: len(rows)].float().unflatten(0, inputs.shape[:-1])

@@ -1,0 +1,58 @@
+"""The exported network as a stepper, on ONNX Runtime."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from ..decoding.stepper import Floats, Step, Tokens, padded_length
+from ..text.ragged import Integers, Ragged
+
+State = tuple[Floats, dict[str, Any]]  # [depth, P, K, parts·H], and the memory of P prompts
+
+onnxruntime.disable_telemetry_events()
+
+
+def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # shapes change from one step to the next
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+class OnnxStepper:
+    """Runs on one thread, and may be called from many."""
+
+    def __init__(self, encoder: bytes, decoder: bytes) -> None:
+        threads = int(os.environ.get("ORT", 1))
+        self._encoder, self._decoder = _session(encoder, threads), _session(decoder, threads)
+        # The exporter drops whatever this network does not read.
+        read = {value.name for value in self._decoder.get_inputs()}
+        self._memory = [value.name for value in self._encoder.get_outputs()[1:] if value.name in read]
+        self._outputs = [value.name for value in self._decoder.get_outputs()]
+
+    def start(self, prompts: Sequence[Tokens]) -> State:
+        ragged = Ragged.of(prompts)
+        inputs = {
+            "prompts": ragged.padded(padded_length(int(ragged.lengths.max()))),
+            "lengths": ragged.lengths.astype(np.int32),
+        }
+        hidden, *memory = self._encoder.run(["state", *self._memory], inputs)
+        return hidden[:, :, None], dict(zip(self._memory, memory, strict=True))
+
+    def step(self, state: State, tokens: Integers) -> Step:
+        hidden, memory = state
+        inputs = {"previous": tokens, "state": hidden, **memory}
+        scores, hidden, *attention = self._decoder.run(self._outputs, inputs)
+        return Step(scores, (hidden, memory), *attention)
+
+    def select(self, state: State, rows: Integers) -> State:
+        hidden, memory = state
+        depth, prompts, hypotheses, size = hidden.shape
+        kept = rows[:, 0] // hypotheses
+        if kept.tolist() != list(range(prompts)):
+            memory = {name: part[kept] for name, part in memory.items()}
+        return hidden.reshape(depth, -1, size).take(rows, 1), memory

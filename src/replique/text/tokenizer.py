@@ -1,0 +1,166 @@
+"""Word, character and subword tokenizers, behind one interface.
+
+At every level a token carries the space before it, so decoding is plain concatenation.
+"""
+
+import io
+import json
+import re
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain, count
+from typing import ClassVar
+
+import numpy as np
+import sentencepiece
+
+from .ragged import Ragged
+
+# A prompt ends in END, in REVERSE to ask what came before it, or is UNPROMPTED alone.
+END, UNKNOWN, REVERSE, UNPROMPTED = range(4)
+SPECIALS = ["<end>", "<unknown>", "<reverse>", "<unprompted>"]
+LEARNING_CHARACTERS = 2_000_000  # more text than this hardly changes a vocabulary
+
+# No subword joins a word to the marks after it, though "don't" may be one.
+_JOINT, _BREAK = re.compile(r"(?<=\w)(?=[^\w\s'’])|(?<=[^\w\s'’])(?=\w)"), "\x1f"
+
+
+class Tokenizer(ABC):
+    """Is made from its `serialised` bytes, which `learn` finds."""
+
+    lossless: ClassVar[bool] = False
+    # Text is read after a space, so that a first word is the same token as a later one.
+    keeps_first_space: ClassVar[bool] = True
+    tokens: list[str]
+
+    def __init__(self, serialised: bytes) -> None:
+        self.serialised = serialised
+
+    @classmethod
+    def learn(cls, texts: Sequence[str], size: int) -> "Tokenizer":
+        """Learn `size` tokens from the texts, or as many as they hold."""
+        stride = 1 + sum(map(len, texts)) // LEARNING_CHARACTERS
+        return cls(cls._learn([" " + text for text in texts[::stride]], size))
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def encode(self, text: str) -> list[int]:
+        return self._encode(" " + text)[not self.keeps_first_space :] if text else []
+
+    def encode_corpus(self, texts: Sequence[str]) -> Ragged:
+        """Return `encode` of each text, several times faster: each distinct word is encoded once.
+
+        That is exact because no token reaches across a space.
+        """
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        parts = []
+        for start in range(0, len(texts), 100_000):  # in parts, to keep the peak of memory low
+            part = texts[start : start + 100_000]
+            words = chain.from_iterable(text.split(" ") for text in part if text)
+            numbered = np.fromiter(map(numbers.__getitem__, words), np.int32)
+            parts.append((numbered, [text.count(" ") + 1 if text else 0 for text in part]))
+        spellings = Ragged.of([self._encode(" " + word) for word in numbers])
+        encoded = [spellings[numbered].grouped(counts) for numbered, counts in parts]
+        return Ragged.joined([part.without_first(not self.keeps_first_space) for part in encoded])
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """Return the text, without special tokens."""
+        return self._decode([token for token in tokens if token >= len(SPECIALS)]).removeprefix(" ")
+
+    @classmethod
+    @abstractmethod
+    def _learn(cls, texts: list[str], size: int) -> bytes: ...
+
+    @abstractmethod
+    def _encode(self, text: str) -> list[int]: ...
+
+    def _decode(self, tokens: list[int]) -> str:
+        return "".join(self.tokens[token] for token in tokens)
+
+
+class Words(Tokenizer):
+    """The commonest lower-cased words and marks. Any other is unknown."""
+
+    pattern = re.compile(r" ?(?:\w+(?:['’]\w+)*|\S)|\s")
+
+    def __init__(self, serialised: bytes) -> None:
+        super().__init__(serialised)
+        self.tokens = SPECIALS + json.loads(serialised)
+        self._numbers = dict(zip(self.tokens, count()))
+
+    @classmethod
+    def _learn(cls, texts: list[str], size: int) -> bytes:
+        counts = Counter(chain.from_iterable(cls.pattern.findall(text.lower()) for text in texts))
+        return json.dumps([token for token, _ in counts.most_common(size)]).encode()
+
+    def _encode(self, text: str) -> list[int]:
+        return [self._numbers.get(token, UNKNOWN) for token in self.pattern.findall(text.lower())]
+
+
+class Characters(Words):
+    """The commonest lower-cased characters."""
+
+    pattern = re.compile(".", re.DOTALL)
+    keeps_first_space = False
+
+
+class Subwords(Tokenizer):
+    """SentencePiece's byte-pair encoding. A character that it never saw is spelled in bytes."""
+
+    lossless = True
+    SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # how SentencePiece writes a space
+
+    def __init__(self, serialised: bytes) -> None:
+        super().__init__(serialised)
+        self._pieces = sentencepiece.SentencePieceProcessor(model_proto=serialised)
+        pieces = self._pieces.id_to_piece(list(range(len(self._pieces))))
+        self.tokens = [piece.replace(self.SPACE, " ") for piece in pieces]
+        self._first_byte = len(SPECIALS)
+
+    @classmethod
+    def _learn(cls, texts: list[str], size: int) -> bytes:
+        # Every character needs a place, and Chinese alone has more than a small vocabulary.
+        size = max(size, len(set("".join(texts))) + size // 2 + 256)
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(_JOINT.sub(_BREAK, text[:1000]) for text in texts),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=size + len(SPECIALS),
+            hard_vocab_limit=False,
+            character_coverage=0.9999,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
+            pretokenization_delimiter=_BREAK,
+            split_by_unicode_script=False,
+            eos_id=END,
+            eos_piece=SPECIALS[END],
+            unk_id=UNKNOWN,
+            unk_piece=SPECIALS[UNKNOWN],
+            bos_id=-1,
+            control_symbols=SPECIALS[REVERSE:],
+            num_threads=1,
+            minloglevel=2,
+        )
+        return model.getvalue()
+
+    def _encode(self, text: str) -> list[int]:
+        parts = text.encode(errors="replace").split(self.SPACE.encode())
+        first, *rest = map(self._pieces.encode, parts)
+        for tokens in rest:  # that block, when someone really typed it
+            first += [self._first_byte + byte for byte in self.SPACE.encode()] + tokens
+        return first
+
+    def _decode(self, tokens: list[int]) -> str:
+        spelled = b"".join(
+            bytes([byte]) if (byte := token - self._first_byte) < 256 else self.tokens[token].encode()
+            for token in tokens
+        )
+        return spelled.decode(errors="ignore")  # bytes that spell no character show as nothing
+
+
+TOKENIZERS: dict[str, type[Tokenizer]] = {"word": Words, "char": Characters, "subword": Subwords}

@@ -1,0 +1,145 @@
+"""The presets: the article's three, and a default that fits itself to the data and the time."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..config import Config, changed
+from ..corpus import Pair
+from ..errors import RepliqueError
+
+WORDS = {"level": "word", "size": 8000, "max_length": 64}
+CHARACTERS = {"level": "char", "size": 55, "max_length": 200}
+ARTICLE = {
+    "word2word": (WORDS, WORDS),
+    "word2char": (WORDS, CHARACTERS),
+    "char2char": (CHARACTERS, CHARACTERS),
+}
+BYTES_A_TOKEN = 3.6
+WIDTHS = (96, 128, 192, 256, 384, 512, 768)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a preset may know: the pairs, the budget and the hardware, but never a timing."""
+
+    pairs: Sequence[Pair]
+    minutes: float | None
+    epochs: int | None
+    cores: int
+    bfloat16: bool
+    gpu: bool
+
+    def sizes(self, side: str) -> np.ndarray:
+        """Return the bytes of some of the prompts or replies."""
+        sample = self.pairs[:: len(self.pairs) // 5000 or 1]
+        return np.array([len(getattr(pair, side).encode()) for pair in sample])
+
+    def tokens_seen(self, products: float, epoch_tokens: float, max_epochs: float) -> float:
+        """Estimate the tokens that a run trains on, at so many multiplications a token."""
+        if not self.minutes:
+            return (self.epochs or 1) * epoch_tokens
+        rate = 2e11 if self.gpu else (3.2e10 if self.bfloat16 else 1.4e10) * min(self.cores, 8) ** 0.8
+        return min(60 * self.minutes * rate / (products + 2e5) / 2, max_epochs * epoch_tokens)
+
+
+def preset(name: str, task: str, work: Workload) -> Config:
+    if name not in ("default", *ARTICLE):
+        raise RepliqueError(f"Unknown preset {name!r}. Choose default, {', '.join(ARTICLE)}.")
+    if task not in ("chat", "translate"):
+        raise RepliqueError(f"Unknown task {task!r}. Choose chat or translate.")
+    config = changed(Config(), _default(work) if name == "default" else _article(name, work))
+    if task == "translate":  # one right answer: the likeliest, however often it repeats itself
+        length = {"max_length": max(config.prompt.max_length, config.reply.max_length, 128)}
+        likeliest = {"strategy": "beam", "no_repeat": 0, "length_penalty": 0.6, **length}
+        forwards = {"reverse": 0, "unprompted": 0}
+        return changed(
+            config, {"prompt": length, "reply": length, "training": forwards, "decoding": likeliest}
+        )
+    return config
+
+
+def _article(name: str, work: Workload) -> dict[str, Any]:
+    prompt, reply = ARTICLE[name]
+    spelled = reply is CHARACTERS
+    epoch_tokens = len(work.pairs) * (work.sizes("reply").mean() / (1 if spelled else 4) + 1)
+    seen = work.tokens_seen(3e6, epoch_tokens, 30)
+    return {
+        "prompt": prompt,
+        "reply": reply,
+        "training": {
+            **_pace(work, seen, epoch_tokens, 3200 if spelled else 1600),
+            "learning_rate": 3e-3,
+            "softmax_words": 0 if spelled else 1000,
+        },
+        "decoding": {"max_length": reply["max_length"], "no_repeat": 0 if spelled else 4},
+    }
+
+
+def _default(work: Workload) -> dict[str, Any]:
+    prompts, replies = work.sizes("prompt") / BYTES_A_TOKEN, work.sizes("reply") / BYTES_A_TOKEN
+    reverse, unprompted = 0.3, 0.03
+    data = len(work.pairs) * (replies.mean() + 1)
+    epoch_tokens = data * (1 + reverse + unprompted)
+    max_epochs = float(np.clip(6e6 / epoch_tokens, 12, 40))
+
+    def seen(width: int) -> float:
+        return work.tokens_seen(19 * width**2 + 1100 * width, epoch_tokens, max_epochs)
+
+    # The widest network that sees eight tokens for each recurrent weight, and has data for them.
+    fitting = [w for w in WIDTHS if min(seen(w), 8 * epoch_tokens) >= 8 * 19 * w**2]
+    width = max(fitting, default=128 if seen(128) >= epoch_tokens else 96)
+    epochs = seen(width) / epoch_tokens
+    size = int(np.clip(round(4 * math.sqrt(data), -2), 500, 8000))
+    reply_length = int(np.clip(1.5 * np.percentile(replies, 90), 64, 512))
+    return {
+        "prompt": {"size": size, "max_length": int(np.clip(np.percentile(prompts, 95), 48, 512))},
+        "reply": {"size": size, "max_length": reply_length},
+        "network": {
+            "width": width,
+            "encoder_layers": 1,
+            "decoder_layers": 2,
+            "attention": False,
+            "copy": True,
+            "tied": True,
+            "residual": True,
+            # Nothing can be overfitted that is seen once.
+            "dropout": round(float(np.clip(0.06 * math.log2(epochs / 1.2), 0, 0.3)), 2),
+        },
+        "training": {
+            **_pace(work, seen(width), epoch_tokens, 1600 if seen(width) < 5e6 else 3200),
+            "optimizer": "soap",
+            "learning_rate": 6e-3,
+            "embedding_pace": 1.6,
+            "weight_decay": 0.02,
+            "softmax_words": 1200 if size > 2000 else 0,
+            "reverse": reverse,
+            "unprompted": unprompted,
+            "max_epochs": max_epochs,
+        },
+        "decoding": {"strategy": "mmi", "max_length": reply_length},
+    }
+
+
+def _pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[str, int]:
+    """Choose the batch, its shards and the number of validations."""
+    # Little data needs small batches, to get enough updates out of it.
+    batch = int(np.clip(epoch_tokens / 40, 200, batch * (4 if work.gpu else 1)))
+    ranks = int(os.environ.get("WORLD_SIZE", 1))
+    shards = 1 if work.gpu else max(1, min(work.cores // ranks, batch // 200))
+    return {
+        "batch_tokens": batch,
+        "shards": shards * ranks,
+        "validations": int(np.clip(seen / (15 * min(epoch_tokens / 20, 30_000)), 4, 20)),
+    }
+
+
+def adversarial(config: Config) -> Config:
+    """Return the settings for training a finished model further, against a discriminator."""
+    gently = {"optimizer": "adam", "learning_rate": 1e-3, "embedding_pace": 1.0}
+    # Validation measures likelihood, which this objective gives up a little of on purpose.
+    return changed(config, {"training": {**gently, "keep": "last", "patience": 0}})

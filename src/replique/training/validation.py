@@ -1,0 +1,52 @@
+"""How a network is doing on held-out pairs: its loss, and what it says."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+import torch
+
+from ..config import Decoding
+from ..corpus import Pair
+from ..decoding.replier import Replier
+from ..nn.seq2seq import Seq2Seq
+from ..nn.stepper import TorchStepper
+from ..text.codec import Codec
+from .batches import Examples, Shard
+from .workers import Threads
+
+MOST_PAIRS = 2000  # more would cost training time, and hardly sharpen the figure
+LONGEST_REPLY = 400  # characters: the rest of a speech is not scored
+SAMPLES = 4
+
+
+class Validation:
+    def __init__(self, pairs: Sequence[Pair], codec: Codec, decoding: Decoding) -> None:
+        count = min(len(pairs), MOST_PAIRS)
+        pairs = [pairs[i * len(pairs) // count] for i in range(count)]
+        replies = [pair.reply[:LONGEST_REPLY] for pair in pairs]
+        whole = replace(codec, reply_length=4 * LONGEST_REPLY + 2)
+        self.examples = Examples([pair.prompt for pair in pairs], replies, whole)
+        self.bytes = sum(len(reply.encode()) + 1 for reply in replies)
+        self.codec = codec
+        self.decoding = msgspec.structs.replace(decoding, strategy="greedy")
+        short = [pair.prompt for pair in pairs if 15 <= len(pair.prompt) <= 60]
+        distinct = list(dict.fromkeys(short or [pair.prompt[-60:] for pair in pairs]))
+        self.prompts = distinct[:: len(distinct) // SAMPLES or 1][:SAMPLES]
+
+    def loss(self, network: Seq2Seq, workers: Threads) -> tuple[float, float | None]:
+        """Return nats a token under the full softmax and, if nothing is lost, bits a byte."""
+
+        @torch.no_grad()
+        def nats(shard: Shard) -> float:
+            return -float(network(*self.examples.batch(shard, workers.device)).sum())
+
+        shards = self.examples.in_order(1000)
+        total = sum(workers.map(nats, shards))
+        bits_per_byte = total / math.log(2) / self.bytes if self.codec.replies.lossless else None
+        return total / sum(shard.tokens for shard in shards), bits_per_byte
+
+    def samples(self, network: Seq2Seq) -> list[str]:
+        found = Replier(TorchStepper(network), self.codec).candidates(self.prompts, self.decoding)
+        return [candidates[0].reply for candidates in found]
