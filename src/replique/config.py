@@ -36,6 +36,7 @@ class Network(Settings):
     tied: bool = False
     residual: bool = False
     dropout: Share = 0.25
+    input_dropout: Share = 0.0
 
 
 class Training(Settings):
@@ -116,7 +117,9 @@ def changed(settings: S, changes: Mapping[str, Any]) -> S:
         raise RepliqueError(f"Bad setting: {problem}. See docs/settings.md.") from None
 
 
-def _merged(values: dict[str, Any], changes: Mapping[str, Any], section: str = "") -> dict[str, Any]:
+def _merged(
+    values: dict[str, Any], changes: Mapping[str, Any], section: str = ""
+) -> dict[str, Any]:
     for name, value in changes.items():
         if name not in values:
             close = difflib.get_close_matches(str(name), values, 1)

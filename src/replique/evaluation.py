@@ -71,7 +71,9 @@ def prompt_match(model: Model, pairs: list[tuple[str, str]]) -> Figures:
 
 def overlap(replies: list[str], references: list[str]) -> Figures:
     metrics = {"bleu": BLEU(force=True), "chrf": CHRF()}
-    scores = {name: m.corpus_score(replies, [references], n_bootstrap=200) for name, m in metrics.items()}
+    scores = {
+        name: m.corpus_score(replies, [references], n_bootstrap=200) for name, m in metrics.items()
+    }
     return {name: (score.score, float(score._ci)) for name, score in scores.items()}
 
 
@@ -89,7 +91,9 @@ def variety(prompts: list[str], replies: list[str]) -> Figures:
         }
 
     pairs = zip(prompts, replies, strict=True)
-    return _jackknife(measure, [(words(reply), echo(prompt, reply) > 0.5) for prompt, reply in pairs])
+    return _jackknife(
+        measure, [(words(reply), echo(prompt, reply) > 0.5) for prompt, reply in pairs]
+    )
 
 
 def _jackknife(measure: Callable[[Sequence[T]], dict[str, float]], rows: Sequence[T]) -> Figures:

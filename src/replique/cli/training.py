@@ -20,7 +20,8 @@ def train(
         int | None, Option(help="Passes over the pairs, instead of a time: exactly repeatable.")
     ] = None,
     valid: Annotated[
-        Path | None, Option(help="Pairs to validate on. By default, some conversations are held out.")
+        Path | None,
+        Option(help="Pairs to validate on. By default, some conversations are held out."),
     ] = None,
     preset: Annotated[
         Literal["default", "word2word", "word2char", "char2char"],

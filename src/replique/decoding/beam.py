@@ -1,6 +1,6 @@
 """Beam search. Greedy search is a beam of one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -17,11 +17,13 @@ def beam_search(
     beam: int,
     n_best: int = 1,
     length_penalty: float = 0.0,
+    ceiling: Callable[[int], float] = lambda length: 0.0,
 ) -> list[list[Hypothesis]]:
     """Return up to `n_best` replies a prompt, best first by total / lengthᵖᵉⁿᵃˡᵗʸ.
 
     Each step keeps the `beam` best continuations. Those that are END leave the beam, finished.
-    A prompt is done when nothing left in its beam could still get onto its list.
+    A prompt is done when nothing left in its beam could still get onto its list. For a
+    stepper whose scores can be positive, `ceiling` says how much can be gained after a length.
     """
     finished: list[list[tuple[float, Hypothesis]]] = [[] for _ in prompts]
     to_beat = np.full(len(prompts), -np.inf)  # the last rank on each full list
@@ -41,13 +43,18 @@ def beam_search(
             totals[line, place] = -np.inf
             if (rank := total / length**length_penalty) > to_beat[prompt]:
                 ranked = finished[prompt]
-                ranked.append((rank, Hypothesis(written[line, parents[line, place]].tolist(), total)))
+                ranked.append(
+                    (rank, Hypothesis(written[line, parents[line, place]].tolist(), total))
+                )
                 ranked.sort(key=lambda entry: -entry[0])
                 if len(ranked) >= n_best:
                     to_beat[prompt] = ranked[n_best - 1][0]
 
-        # Totals only fall, so the best rank that one can reach is at the greatest length.
-        (lines,) = (totals.max(1) / longest > to_beat[active]).nonzero()
+        # A negative total ranks best at the greatest length, and a positive one at the least.
+        hope = totals.max(1) + ceiling(length)
+        (lines,) = (
+            np.maximum(hope / longest, hope / length**length_penalty) > to_beat[active]
+        ).nonzero()
         if not len(lines):
             break
         if len(lines) < len(active):

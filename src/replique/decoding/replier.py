@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -26,7 +27,7 @@ BATCH_ROWS = 160  # hypotheses a step: enough to fill the products, few enough t
 class Candidate(msgspec.Struct, omit_defaults=True):
     reply: str
     score: float  # what the strategy ranks by
-    log_prob: float | None = None  # log p(reply | prompt), which anti-lm does not keep apart
+    log_prob: float  # log p(reply | prompt)
     reverse_log_prob: float | None = None  # log p(prompt | reply)
     length: int | None = None
     echo: float | None = None
@@ -63,29 +64,43 @@ class Replier:
         pools = self._search(prompts, pooling, options.candidates)
         return [pool[:n_best] for pool in self._reranked(prompts, pools, options)]
 
-    def _search(self, prompts: Sequence[str], options: Decoding, count: int) -> list[list[Candidate]]:
+    def _search(
+        self, prompts: Sequence[str], options: Decoding, count: int
+    ) -> list[list[Candidate]]:
         sources = [self.codec.source(prompt) for prompt in prompts]
         rules = Rules(options.max_length, no_repeat=options.no_repeat)
         sampling = options.strategy == "sample" and options.temperature > 0
         beam = max(options.beam, count) if options.strategy in ("beam", "anti-lm") else 1
-        stepper = self.stepper
+        stepper, search = self.stepper, beam_search
         if options.strategy == "anti-lm":
             stepper = AntiLM(stepper, stepper, options.anti_lm, options.anti_lm_decay)
+            search = partial(beam_search, ceiling=stepper.ceiling)
 
         def work(batch: list[int]) -> list[list[Hypothesis]]:
             chosen = [sources[i] for i in batch]
             if not sampling:
-                return beam_search(stepper, chosen, rules, beam, count, options.length_penalty)
+                return search(stepper, chosen, rules, beam, count, options.length_penalty)
             generators = [_generator(options.seed, source) for source in chosen]
-            return sample(stepper, chosen, rules, generators, count, options.temperature, options.top_p)
-
-        def shown(found: Hypothesis) -> Candidate:
-            text, total = self.codec.replies.decode(found.tokens), found.total
-            rank = total / (len(found.tokens) + 1) ** options.length_penalty
-            return Candidate(text, rank, total if stepper is self.stepper else None)
+            return sample(
+                stepper, chosen, rules, generators, count, options.temperature, options.top_p
+            )
 
         found = self._in_batches(work, sources, BATCH_ROWS // (count if sampling else beam) or 1)
-        return [_distinct([shown(hypothesis) for hypothesis in pool]) for pool in found]
+        pools, misspelled = [], []
+        for prompt, hypotheses in zip(prompts, found, strict=True):
+            pool = []
+            for tokens, total in hypotheses:
+                text = self.codec.replies.decode(tokens)
+                rank = total / (len(tokens) + 1) ** options.length_penalty
+                pool.append(Candidate(text, rank, total))
+                if stepper is not self.stepper or self.codec.replies.encode(text) != tokens:
+                    misspelled.append((prompt, pool[-1]))
+            pools.append(_distinct(pool))
+        # Search can spell a text in unusual tokens, but a text's probability is that of its own.
+        rescored = self.score([(prompt, one.reply) for prompt, one in misspelled])
+        for (_, one), log_prob in zip(misspelled, rescored, strict=True):
+            one.log_prob = log_prob
+        return pools
 
     def _reranked(
         self, prompts: Sequence[str], pools: list[list[Candidate]], options: Decoding
@@ -94,7 +109,6 @@ class Replier:
         pairs = [(prompt, one) for prompt, pool in zip(prompts, pools, strict=True) for one in pool]
         reverse = self.score([(one.reply, prompt) for prompt, one in pairs], REVERSE)
         for (prompt, one), reverse_log_prob in zip(pairs, reverse, strict=True):
-            assert one.log_prob is not None
             one.reverse_log_prob = reverse_log_prob
             one.length, one.echo = len(self.codec.replies.encode(one.reply)), 0.0
             one.score = (
@@ -112,13 +126,19 @@ class Replier:
         groups = defaultdict(list)
         for index in sorted(range(len(sources)), key=lambda index: len(sources[index])):
             groups[padded_length(len(sources[index]))].append(index)
-        batches = [group[i : i + size] for group in groups.values() for i in range(0, len(group), size)]
+        batches = [
+            group[i : i + size] for group in groups.values() for i in range(0, len(group), size)
+        ]
         if len(sources) <= size:
             done = list(map(work, batches))
         else:
             with ThreadPoolExecutor(self.threads) as pool:
                 done = list(pool.map(work, batches))
-        results = {i: x for batch, xs in zip(batches, done, strict=True) for i, x in zip(batch, xs, strict=True)}
+        results = {
+            i: x
+            for batch, xs in zip(batches, done, strict=True)
+            for i, x in zip(batch, xs, strict=True)
+        }
         return [results[index] for index in range(len(sources))]
 
 

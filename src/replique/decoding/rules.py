@@ -32,6 +32,8 @@ class Rules:
             starts = length - self.no_repeat + 1
             same = np.ones((*written.shape[:2], starts), np.bool_)
             for offset in range(self.no_repeat - 1):
-                same &= written[..., offset : offset + starts] == written[..., starts + offset, None]
+                same &= (
+                    written[..., offset : offset + starts] == written[..., starts + offset, None]
+                )
             prompts, rows, places = same.nonzero()
             scores[prompts, rows, written[prompts, rows, places + self.no_repeat - 1]] = -np.inf

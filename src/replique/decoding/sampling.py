@@ -48,8 +48,9 @@ def sample(
         (lines,) = alive.any(1).nonzero()
         kept = lines[:, None], np.argsort(~alive[lines], kind="stable")[:, : alive.sum(1).max()]
         state = stepper.select(state, kept[0] * alive.shape[1] + kept[1])
-        active, draws, alive, totals, tokens = active[lines], *(
-            x[kept] for x in (draws, alive, totals, tokens)
+        active, draws, alive, totals, tokens = (
+            active[lines],
+            *(x[kept] for x in (draws, alive, totals, tokens)),
         )
         written = np.concatenate([written[kept], tokens[..., None]], -1)
     return [[replies[number] for number in range(count)] for replies in drawn]

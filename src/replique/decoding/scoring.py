@@ -19,7 +19,11 @@ def forced(
     for time in range(ragged.lengths.max()):
         (lines,) = (ragged.lengths[active] > time).nonzero()
         if len(lines) < len(active):
-            state, active, tokens = stepper.select(state, lines[:, None]), active[lines], tokens[lines]
+            state, active, tokens = (
+                stepper.select(state, lines[:, None]),
+                active[lines],
+                tokens[lines],
+            )
         step = stepper.step(state, tokens[:, None])
         state, tokens = step.state, ragged.values[ragged.bounds[active] + time].astype(np.int64)
         yield active, tokens, step

@@ -51,6 +51,13 @@ class AntiLM:
     def __init__(self, model: Stepper, language: Stepper, weight: float, decay: float) -> None:
         self.model, self.language, self.weight, self.decay = model, language, weight, decay
 
+    def ceiling(self, length: int) -> float:
+        """Return the most that a reply is likely to gain after `length` tokens.
+
+        No true bound exists. This one allows for a token of p = e⁻²⁰ that the prompt makes sure.
+        """
+        return 20 * self.weight * self.decay**length
+
     def start(self, prompts: Sequence[Tokens]) -> Any:
         unprompted = self.language.start([[UNPROMPTED]] * len(prompts))
         return self.model.start(prompts), unprompted, self.weight

@@ -2,15 +2,26 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from .kernels.packing import round_rows
 
-_plain = ContextVar("plain", default=False)
+T = TypeVar("T")
+_plain, _sparse = ContextVar("plain", default=False), ContextVar("sparse", default=False)
+
+
+@contextmanager
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 def fused(tensor: Tensor) -> bool:
@@ -18,14 +29,18 @@ def fused(tensor: Tensor) -> bool:
     return tensor.is_cpu and not _plain.get()
 
 
-@contextmanager
-def plain_formulas() -> Iterator[None]:
+def plain_formulas() -> AbstractContextManager[None]:
     """Run plain PyTorch on the CPU too, as tracing and the kernels' tests need."""
-    token = _plain.set(True)
-    try:
-        yield
-    finally:
-        _plain.reset(token)
+    return setting(_plain, True)
+
+
+def sparse_gradients() -> AbstractContextManager[None]:
+    """Make each `lookup` give a gradient for its own rows, and not a table of mostly zeros."""
+    return setting(_sparse, True)
+
+
+def lookup(table: Tensor, rows: Tensor) -> Tensor:
+    return nn.functional.embedding(rows, table, sparse=_sparse.get() and fused(table))
 
 
 def has_bfloat16(device: torch.device) -> bool:

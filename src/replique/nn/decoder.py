@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, logsigmoid, pad
+from torch.nn.functional import linear, pad, softplus
 
 from ..config import Network
 from .attention import Memory, Pointer
@@ -55,7 +55,8 @@ class Decoder(nn.Module):
 
     def read(self, tokens: Tensor, lengths: Tensor, state: Tensor, memory: Memory) -> Tensor:
         """Return the top layer's output [B, T, H] after each of tokens [B, T]."""
-        return self.stack(self.embedding(tokens), lengths, state, memory).outputs
+        alike = self.embedding.alike(tokens)
+        return self.stack(self.embedding(tokens), lengths, state, memory, alike).outputs
 
     def distributions(
         self, replies: Tensor, lengths: Tensor, state: Tensor, memory: Memory
@@ -78,10 +79,12 @@ class Decoder(nn.Module):
         same = (memory.tokens[:, :, None] == memory.tokens[:, None]).float()  # [B, S, S]
         copied = (pointed @ same).float()
         words = memory.tokens[:, None].expand_as(copied)  # [B, K, S]
+        # One gate a row would fall in a vector or in its tail by the batch, and round differently.
+        gate = gate.expand_as(copied)
         mixed = with_copying(log_probs.gather(2, words), copied, gate)
         if mixed.requires_grad:  # a token that stands twice must get its gradient only once
             mixed = mixed.detach() + (mixed - mixed.detach()) / same.sum(1, keepdim=True)
-        return (log_probs + logsigmoid(-gate)).scatter(2, words, mixed), pointed
+        return (log_probs - softplus(gate)[..., :1]).scatter(2, words, mixed), pointed
 
     def _point(self, hidden: Tensor, memory: Memory) -> tuple[Tensor, Tensor | None, Tensor | None]:
         """Return the softmax's features, the pointer's weights and the logit of copying."""

@@ -1,24 +1,20 @@
 """Dropout whose noise belongs to a batch, so that threads and resumed runs repeat exactly."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 import numpy as np
-import torch
 from torch import Tensor, nn
+
+from .backend import setting
+from .kernels.dropout import Drop
 
 _noise: ContextVar[np.random.Generator | None] = ContextVar("noise")
 
 
-@contextmanager
-def noise_from(generator: np.random.Generator | None) -> Iterator[None]:
+def noise_from(generator: np.random.Generator | None) -> AbstractContextManager[None]:
     """Draw this thread's dropout masks from the generator. With None, drop nothing."""
-    token = _noise.set(generator)
-    try:
-        yield
-    finally:
-        _noise.reset(token)
+    return setting(_noise, generator)
 
 
 class Dropout(nn.Dropout):
@@ -28,8 +24,4 @@ class Dropout(nn.Dropout):
             return inputs
         if not (isinstance(generator, np.random.Generator) and inputs.is_cpu):
             return super().forward(inputs)
-        # Sixteen raw bits a unit are ten times faster than PyTorch's Bernoulli draws.
-        bits = generator.bit_generator.random_raw(inputs.numel() // 4 + 1).view(np.uint16)
-        kept = bits[: inputs.numel()] >= round(self.p * 2**16)
-        mask = np.multiply(kept, 1 / (1 - self.p), dtype=np.float32)
-        return inputs * torch.from_numpy(mask).view(inputs.shape)
+        return Drop.apply(inputs, self.p, int(generator.integers(2**32)))

@@ -1,9 +1,12 @@
 """The encoder: prompt tokens in, a vector for each of them and one for the whole prompt out."""
 
+import torch
 from torch import Tensor, nn
 
 from ..config import Network
+from .backend import lookup
 from .dropout import Dropout
+from .recurrent import within
 from .stack import Stack
 
 
@@ -15,10 +18,14 @@ class Embedding(nn.Module):
         self.table = nn.Embedding(vocabulary, config.width)
         self.scale = config.width**0.5
         nn.init.normal_(self.table.weight, std=0.5 / self.scale)
-        self.dropout = Dropout(config.dropout)
+        self.dropout = Dropout(config.input_dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.dropout(self.table(tokens) * self.scale)
+        return self.dropout(lookup(self.table.weight, tokens) * self.scale)
+
+    def alike(self, tokens: Tensor) -> Tensor | None:
+        """Return the tokens if equal ones get equal vectors, which dropout would prevent."""
+        return None if self.dropout.p else tokens
 
 
 class Encoder(nn.Module):
@@ -28,6 +35,11 @@ class Encoder(nn.Module):
         self.stack = Stack(config, config.encoder_layers, config.two_way)
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """tokens [B, S], lengths [B] -> outputs [B, S, H], the top last state [B, parts·H]"""
-        outputs, states, _ = self.stack(self.embedding(tokens), lengths)
-        return outputs, states[-1]
+        """tokens [B, S], lengths [B] -> outputs [B, S, H], and a summary [B, (parts + 1)·H]"""
+        outputs, states, _ = self.stack(
+            self.embedding(tokens), lengths, tokens=self.embedding.alike(tokens)
+        )
+        # The last state knows the prompt's two ends best. A sum of the outputs knows its topic.
+        topic = (outputs * within(lengths, tokens)[..., None]).sum(1)
+        topic = topic / (2 * lengths.to(topic).sqrt()[:, None])
+        return outputs, torch.cat([states[-1], topic], -1)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, logsigmoid
+from torch.nn.functional import linear, softplus
 
-from .backend import fused
+from .backend import fused, lookup
 from .kernels.softmax import TargetLogProbs
 
 
@@ -26,7 +26,7 @@ def target_log_probs(
 ) -> Tensor:
     """Return log p(target) [N], under the full softmax or a partition's."""
     if partition:
-        weight = torch.embedding(weight, partition.words)
+        weight = lookup(weight, partition.words)
         # Importance weights: a word that is seldom a rival counts for more when it is one.
         # Without them, rare words would be far too likely under the full softmax.
         bias = bias[partition.words] - partition.log_shares
@@ -39,7 +39,7 @@ def target_log_probs(
 
 def with_copying(generated: Tensor, copied: Tensor, gate: Tensor) -> Tensor:
     """Return log(σ(gate)·p_copy + (1 − σ(gate))·p_generate), given log p_generate and p_copy."""
-    generating = generated + logsigmoid(-gate)
-    copying = torch.log(copied + 1e-30) + logsigmoid(gate)
+    generating = generated - softplus(gate)
+    copying = torch.log(copied + 1e-30) - softplus(-gate)
     larger = torch.maximum(generating, copying).detach()
     return larger + torch.log(torch.exp(generating - larger) + torch.exp(copying - larger))

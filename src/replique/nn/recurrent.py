@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, pad
+from torch.nn.functional import linear
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from .attention import AdditiveAttention, Memory
@@ -63,15 +63,17 @@ class Recurrent(nn.Module):
         lengths: Tensor,
         state: Tensor | None = None,
         memory: Memory | None = None,
+        tokens: Tensor | None = None,
     ) -> Stepped:
         """Read inputs [B, T, D] of lengths [B], each at least 1, from a state [B, parts·H].
 
         Returns the outputs [B, T, H], zero on padding, and each sequence's last state.
+        If the inputs are the embeddings of `tokens` [B, T], say so: each is then multiplied once.
         """
         if state is None:
             state = inputs.new_zeros(inputs.shape[0], self.parts * self.width)
         if fused(inputs):
-            return self._on_kernels(inputs, lengths, state, memory)
+            return self._on_kernels(inputs, lengths, state, memory, tokens)
         if self.attention:
             return self.unroll(inputs, lengths, state, memory)
         return self._on_library(inputs, lengths, state)
@@ -93,7 +95,12 @@ class Recurrent(nn.Module):
         return [getattr(self.rnn, f"{name}_l0" + "_reverse" * way) for name in names]
 
     def _on_kernels(
-        self, inputs: Tensor, lengths: Tensor, state: Tensor, memory: Memory | None
+        self,
+        inputs: Tensor,
+        lengths: Tensor,
+        state: Tensor,
+        memory: Memory | None,
+        tokens: Tensor | None,
     ) -> Stepped:
         outputs, states = [], []
         for way, first in enumerate(state.unflatten(1, (self.parts, self.ways, -1)).unbind(2)):
@@ -102,10 +109,9 @@ class Recurrent(nn.Module):
             if self.attention and memory:
                 w_input, w_context = w_input.split([self.inputs, self.width], 1)
                 w_hidden = torch.cat([w_hidden, self.attention.query.weight])
-                b_hidden = pad(b_hidden, (0, self.width))
                 prompt_lengths = (memory.padding == 0).sum((1, 2))
                 attended = prompt_lengths, memory.keys, memory.values, self.attention.v, w_context
-            packing = Packing(lengths, inputs.shape[1], reverse=way == 1)
+            packing = Packing(lengths, inputs.shape[1], way == 1, tokens)
             output, last = Scan.apply(
                 self.cell, packing, inputs, first, w_input, w_hidden, b_input, b_hidden, *attended
             )

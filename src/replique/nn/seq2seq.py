@@ -24,14 +24,20 @@ class Seq2Seq(nn.Module):
         self.encoder = Encoder(config, prompts)
         self.decoder = Decoder(config, replies)
         self.state_size = CELLS[config.cell].parts * config.width
-        self.bridge = Linear(self.state_size, config.decoder_layers * self.state_size)
+        self.bridge = Linear(
+            self.state_size + config.width, config.decoder_layers * self.state_size
+        )
 
     def encode(self, prompts: Tensor, lengths: Tensor) -> tuple[Tensor, Memory]:
         """prompts [B, S] -> the decoder's first state [depth, B, parts·H], and what it reads"""
         values, summary = self.encoder(prompts, lengths)
-        state = torch.stack(torch.tanh(self.bridge(summary)).split(self.state_size, -1))
+        # With three axes this exports as a MatMul, which is quantised, and not as a Gemm.
+        state = torch.tanh(self.bridge(summary[None]))
+        state = torch.cat(state.split(self.state_size, -1))
         attention = self.decoder.stack.layers[0].attention
-        keys = attention.get_submodule("key")(values) if isinstance(attention, nn.Module) else values
+        keys = (
+            attention.get_submodule("key")(values) if isinstance(attention, nn.Module) else values
+        )
         padding = padding_scores(lengths.to(prompts.device), prompts.shape[1])
         return state, Memory(prompts, padding, values, keys)
 

@@ -34,6 +34,7 @@ class Stack(nn.Module):
         lengths: Tensor | None,
         state: Tensor | None = None,
         memory: Memory | None = None,
+        tokens: Tensor | None = None,
     ) -> Stepped:
         """Read whole sequences [B, T, H] or, without lengths, take one step for [B, K, H].
 
@@ -47,7 +48,9 @@ class Stack(nn.Module):
                 assert first is not None
                 outputs, last, weights = layer.step(hidden, first, memory)
             else:
-                outputs, last, weights = layer(hidden, lengths, first, memory)
+                outputs, last, weights = layer(
+                    hidden, lengths, first, memory, None if level else tokens
+                )
             outputs = self.dropout(outputs)
             hidden = norm(hidden + outputs if self.residual else outputs)
             states.append(last)

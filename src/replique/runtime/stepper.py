@@ -31,7 +31,9 @@ class OnnxStepper:
         self._encoder, self._decoder = _session(encoder, threads), _session(decoder, threads)
         # The exporter drops whatever this network does not read.
         read = {value.name for value in self._decoder.get_inputs()}
-        self._memory = [value.name for value in self._encoder.get_outputs()[1:] if value.name in read]
+        self._memory = [
+            value.name for value in self._encoder.get_outputs()[1:] if value.name in read
+        ]
         self._outputs = [value.name for value in self._decoder.get_outputs()]
 
     def start(self, prompts: Sequence[Tokens]) -> State:

@@ -20,13 +20,17 @@ class Codec:
         sides = [(config.prompt, prompts), (config.reply, replies)]
         if config.shares_tokens:
             sides = [(config.reply, prompts + replies)]
-        learned = [TOKENIZERS[side.level].learn(texts, side.size).serialised for side, texts in sides]
+        learned = [
+            TOKENIZERS[side.level].learn(texts, side.size).serialised for side, texts in sides
+        ]
         return [learned[0], learned[-1]]
 
     @staticmethod
     def of(config: Config, serialised: Sequence[bytes]) -> "Codec":
         replies = TOKENIZERS[config.reply.level](serialised[1])
-        prompts = replies if config.shares_tokens else TOKENIZERS[config.prompt.level](serialised[0])
+        prompts = (
+            replies if config.shares_tokens else TOKENIZERS[config.prompt.level](serialised[0])
+        )
         return Codec(prompts, replies, config.prompt.max_length, config.reply.max_length)
 
     def source(self, text: str, marker: int = END) -> list[int]:

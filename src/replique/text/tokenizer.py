@@ -157,7 +157,9 @@ class Subwords(Tokenizer):
 
     def _decode(self, tokens: list[int]) -> str:
         spelled = b"".join(
-            bytes([byte]) if (byte := token - self._first_byte) < 256 else self.tokens[token].encode()
+            bytes([byte])
+            if (byte := token - self._first_byte) < 256
+            else self.tokens[token].encode()
             for token in tokens
         )
         return spelled.decode(errors="ignore")  # bytes that spell no character show as nothing

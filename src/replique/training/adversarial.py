@@ -65,7 +65,9 @@ class Adversarial(Likelihood):
         self, prompts: Tensor, prompt_lengths: Tensor, random: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
         """Return a reply [B, T] to each prompt, END included, and their lengths."""
-        sources = [row[:n] for row, n in zip(prompts.tolist(), prompt_lengths.tolist(), strict=True)]
+        sources = [
+            row[:n] for row, n in zip(prompts.tolist(), prompt_lengths.tolist(), strict=True)
+        ]
         stepper, generators = TorchStepper(self.network), [random] * len(sources)
         drawn = sample(stepper, sources, self.rules, generators, 1, self.config.temperature)
         replies = Ragged.of([[*reply.tokens, END] for (reply,) in drawn])

@@ -1,6 +1,5 @@
 """From pairs of texts to batches of tokens, in an order that a seed and an epoch decide."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..config import Training
+from ..config import Config
+from ..decoding.stepper import Floats
 from ..nn.output import Partition
 from ..text.codec import Codec
 from ..text.ragged import Integers, Ragged
@@ -81,11 +81,13 @@ class Examples:
     def in_order(self, size: int) -> list[Shard]:
         """Return every pair once, forwards, for validation."""
         pairs, markers = np.arange(self.count), np.full(self.count, END)
-        _, written = self.lengths(pairs, markers)
-        return _cut(np.argsort(written, kind="stable"), pairs, markers, written, size)
+        read, written = self.lengths(pairs, markers)
+        order = np.argsort(written, kind="stable")
+        return _cut(order, pairs, markers, written, (read + written) / size)
 
-    def epoch(self, config: Training, random: np.random.Generator) -> list[list[Shard]]:
+    def epoch(self, whole: Config, random: np.random.Generator) -> list[list[Shard]]:
         """Return one epoch's updates, each a list of shards."""
+        config, network = whole.training, whole.network
         shares = {END: 1.0, REVERSE: config.reverse, UNPROMPTED: config.unprompted}
         drawn = [random.permutation(self.count)[: round(s * self.count)] for s in shares.values()]
         pairs, markers = np.concatenate(drawn), np.repeat(list(shares), list(map(len, drawn)))
@@ -93,10 +95,13 @@ class Examples:
 
         # Replies of like length make short loops of tall products. The blur keeps a shard from
         # teaching that all replies end at one place.
-        blurred = np.log(written) + random.normal(0, float(os.environ.get("BLUR", 0.25)), len(pairs))
+        blurred = np.log(written) + random.normal(0, 0.12, len(pairs))
         bands = np.floor(blurred * 4)
-        order = np.lexsort((read * random.lognormal(0, 0.2, len(pairs)), bands))
-        shards = _cut(order, pairs, markers, written, config.batch_tokens // config.shards or 1)
+        order = np.lexsort((read * random.lognormal(0, 0.3, len(pairs)), bands))
+        # Shards are equal in work, prompts included, so that no worker waits for another.
+        work = written + read * network.encoder_layers / (1.7 * network.decoder_layers + 1)
+        size = config.batch_tokens / config.shards * work.sum() / written.sum()
+        shards = _cut(order, pairs, markers, written, work / size)
         shards = [shards[i] for i in random.permutation(len(shards))]
         if config.softmax_words:
             shards = self._partitioned(shards, config.softmax_words)
@@ -124,9 +129,9 @@ class Examples:
 
 
 def _cut(
-    order: Integers, pairs: Integers, markers: Integers, written: Integers, size: int
+    order: Integers, pairs: Integers, markers: Integers, written: Integers, shares: Floats
 ) -> list[Shard]:
-    """Cut the ordered examples into shards of about `size` tokens."""
-    numbers = (np.cumsum(written[order]) - 1) // size
+    """Cut the ordered examples into shards, given the share of one that each takes up."""
+    numbers = np.cumsum(shares[order]).astype(np.int64)
     parts = np.split(order, np.flatnonzero(np.diff(numbers)) + 1)
     return [Shard(pairs[part], markers[part], int(written[part].sum())) for part in parts]

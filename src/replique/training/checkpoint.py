@@ -71,7 +71,9 @@ class Checkpoint(msgspec.Struct):
 
     def save(self, output: Path) -> None:
         # Copies, since tied weights share their memory and the format forbids that.
-        tensors = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in self.tensors.items()}
+        tensors = {
+            name: tensor.to("cpu", copy=True).contiguous() for name, tensor in self.tensors.items()
+        }
         metadata = {
             "run": msgspec.json.encode(self.run).decode(),
             "tokenizers": msgspec.json.encode(self.tokenizers).decode(),
@@ -85,6 +87,8 @@ class Checkpoint(msgspec.Struct):
             with safe_open(path, "pt") as file:
                 run = folder.decode_versioned(file.metadata()["run"], Run, path)
                 tokenizers = msgspec.json.decode(file.metadata()["tokenizers"], type=list[bytes])
-                return cls(run, tokenizers, {name: file.get_tensor(name).clone() for name in file.keys()})  # noqa: SIM118
+                return cls(
+                    run, tokenizers, {name: file.get_tensor(name).clone() for name in file.keys()}
+                )  # noqa: SIM118
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise folder.damaged(path, str(error)) from None

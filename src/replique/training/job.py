@@ -70,7 +70,9 @@ class Job:
             if workers.agree(finished and (self.output / folder.MANIFEST).exists()):
                 progress.say(f"Training in {self.output} had already finished.")
                 return workers.leader
-            saved = workers.agree(Checkpoint.load(self.output) if resuming and not finished else None)
+            saved = workers.agree(
+                Checkpoint.load(self.output) if resuming and not finished else None
+            )
             trainer = self._prepare(saved, workers, progress)
             del saved
             with deferred_signals() as signals:
@@ -121,7 +123,9 @@ class Job:
             else:
                 network.decoder.bias.data = _unigram(examples)
             adversarial = run.objective == "adversarial"
-            objective = Adversarial(network, config.adversary) if adversarial else Likelihood(network)
+            objective = (
+                Adversarial(network, config.adversary) if adversarial else Likelihood(network)
+            )
         validation = Validation(held_out, codec, config.decoding)
         trainer = Trainer(run, objective, examples, validation, workers)
         if saved:
@@ -139,7 +143,12 @@ class Job:
         """Return the settings and, when carrying on from a model, its tokenizers and weights."""
         device = workers.device
         work = presets.Workload(
-            pairs, self._minutes(), self.epochs, workers.cores, has_bfloat16(device), device.type == "cuda"
+            pairs,
+            self._minutes(),
+            self.epochs,
+            workers.cores,
+            has_bfloat16(device),
+            device.type == "cuda",
         )
         config = workers.agree(presets.preset(self.preset, self.task, work))
         if not self.start_from:
@@ -153,7 +162,9 @@ class Job:
         if self.objective == "adversarial":
             config = presets.adversarial(config)
         config = changed(config, self.changes)
-        shape = msgspec.structs.replace(config.network, dropout=base.network.dropout)
+        shape = msgspec.structs.replace(
+            config.network, dropout=base.network.dropout, input_dropout=base.network.input_dropout
+        )
         if (shape, config.prompt.level, config.prompt.size, config.reply.level, config.reply.size) != (
             base.network, base.prompt.level, base.prompt.size, base.reply.level, base.reply.size
         ):  # fmt: skip
@@ -173,7 +184,11 @@ class Job:
                 f"The run in {self.output} began on other pairs. Give it the same sources and "
                 "options, or start afresh with --overwrite."
             )
-        asked = (self.minutes, self.epochs) if self.minutes or self.epochs else (run.minutes, run.epochs)
+        asked = (
+            (self.minutes, self.epochs)
+            if self.minutes or self.epochs
+            else (run.minutes, run.epochs)
+        )
         if asked != (run.minutes, run.epochs) or changed(run.config, self.changes) != run.config:
             budget = f"--epochs {run.epochs}" if run.epochs else f"--minutes {run.minutes:g}"
             raise RepliqueError(
@@ -204,7 +219,11 @@ class Job:
 
         encoder, decoder = export(trainer.best, run.config.training.quantize)
         parts = dict(zip(folder.TOKENIZERS, tokenizers, strict=True))
-        parts |= {folder.WEIGHTS: trainer.best.weights(), folder.ENCODER: encoder, folder.DECODER: decoder}
+        parts |= {
+            folder.WEIGHTS: trainer.best.weights(),
+            folder.ENCODER: encoder,
+            folder.DECODER: decoder,
+        }
         folder.write_model(self.output, run.config, run.summary(trainer.examples.count), parts)
         folder.write(self.output, {folder.REPORT: report(trainer).encode()})
         if run.progress >= 1:
@@ -222,6 +241,8 @@ def _fingerprint(pairs: list[Pair]) -> int:
 
 def _unigram(examples: Examples) -> torch.Tensor:
     """Return each token's log frequency. Started there, the network need not learn it."""
-    counts = np.bincount(examples.targets.values[-5_000_000:], minlength=len(examples.codec.replies)) + 1
+    counts = (
+        np.bincount(examples.targets.values[-5_000_000:], minlength=len(examples.codec.replies)) + 1
+    )
     counts[END] = counts.sum() / examples.targets.lengths[examples.count :].mean()
     return torch.from_numpy(np.log(counts / counts.sum())).float()

@@ -40,7 +40,9 @@ class Trainer(nn.Module):
         self.best = copy.deepcopy(objective.network).eval()
         self.optimizers = optimizers(objective, self.config)
         precision = self.config.precision
-        self.bfloat16 = has_bfloat16(workers.device) if precision == "auto" else precision == "bfloat16"
+        self.bfloat16 = (
+            has_bfloat16(workers.device) if precision == "auto" else precision == "bfloat16"
+        )
         workers.start(objective, self.config.shards)
 
     def steps(self, deadline: float) -> Iterator[None]:
@@ -48,7 +50,7 @@ class Trainer(nn.Module):
         run, began = self.run, time.monotonic()
         first_progress, first_seconds = run.progress, run.seconds
         while run.progress < 1:
-            updates = self.examples.epoch(self.config, np.random.default_rng([run.seed, run.epoch]))
+            updates = self.examples.epoch(run.config, np.random.default_rng([run.seed, run.epoch]))
             for shards in updates[run.update :]:
                 self.update(shards)
                 finished, run.update = divmod(run.update + 1, len(updates))
@@ -60,7 +62,9 @@ class Trainer(nn.Module):
                     progress = max(progress, first_progress + (1 - first_progress) * spent)
                 before, run.progress = run.progress, self.workers.agree(min(progress, 1))
                 run.seconds = first_seconds + time.monotonic() - began
-                if int(before * self.config.validations) < int(run.progress * self.config.validations):
+                if int(before * self.config.validations) < int(
+                    run.progress * self.config.validations
+                ):
                     self.validate()
                     if self.workers.agree(self.stalled()):
                         run.progress = 1
@@ -79,10 +83,13 @@ class Trainer(nn.Module):
             batch = self.examples.batch(shards[number], device)
             with noise_from(random), torch.autocast(device.type, torch.bfloat16, self.bfloat16):
                 loss, figures = objective(batch, run.progress, random)
-            return loss / tokens, figures  # by all the update's tokens, so that shards add up
+            # One divisor for every shard of every update, so that each token weighs the same.
+            return loss / self.config.batch_tokens, figures
 
         gradients, figures = self.workers.gradients(task, len(shards))
-        moving = [pair for pair in zip(self.optimizers, gradients, strict=True) if pair[1] is not None]
+        moving = [
+            pair for pair in zip(self.optimizers, gradients, strict=True) if pair[1] is not None
+        ]
         moving.sort(key=lambda pair: -pair[1].numel())  # the large first, so threads end together
         norm = math.sqrt(sum(self.workers.map(lambda pair: _squared_norm(pair[1]), moving)))
         self._check(norm + float(figures.sum()))

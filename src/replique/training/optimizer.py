@@ -25,7 +25,9 @@ class Adam(nn.Module):
         """Take a step along gradient / shrink."""
         self._move(self.weight, gradient, rate * self.pace, self.decay, shrink)
 
-    def _move(self, point: Tensor, gradient: Tensor, rate: float, decay: float, shrink: Tensor) -> None:
+    def _move(
+        self, point: Tensor, gradient: Tensor, rate: float, decay: float, shrink: Tensor
+    ) -> None:
         # The function and not the class, which takes seconds to import a compiler.
         adam(
             [point], [gradient], [self.mean], [self.variance], [], [self.steps],

@@ -40,7 +40,9 @@ def claimed(output: Path, resume: bool, overwrite: bool) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise RepliqueError(f"Another run is training into {output}. Choose another folder.") from None
+        raise RepliqueError(
+            f"Another run is training into {output}. Choose another folder."
+        ) from None
     try:
         check(output, resume, overwrite)
         output.chmod(0o700)

@@ -43,7 +43,7 @@ class Workload:
         """Estimate the tokens that a run trains on, at so many multiplications a token."""
         if not self.minutes:
             return (self.epochs or 1) * epoch_tokens
-        rate = 2e11 if self.gpu else (3.2e10 if self.bfloat16 else 1.4e10) * min(self.cores, 8) ** 0.8
+        rate = 2e11 if self.gpu else (4.5e10 if self.bfloat16 else 2e10) * min(self.cores, 8) ** 0.8
         return min(60 * self.minutes * rate / (products + 2e5) / 2, max_epochs * epoch_tokens)
 
 
@@ -72,7 +72,7 @@ def _article(name: str, work: Workload) -> dict[str, Any]:
         "prompt": prompt,
         "reply": reply,
         "training": {
-            **_pace(work, seen, epoch_tokens, 3200 if spelled else 1600),
+            **_pace(work, seen, epoch_tokens, 6400 if spelled else 3200),
             "learning_rate": 3e-3,
             "softmax_words": 0 if spelled else 1000,
         },
@@ -94,7 +94,9 @@ def _default(work: Workload) -> dict[str, Any]:
     fitting = [w for w in WIDTHS if min(seen(w), 8 * epoch_tokens) >= 8 * 19 * w**2]
     width = max(fitting, default=128 if seen(128) >= epoch_tokens else 96)
     epochs = seen(width) / epoch_tokens
-    size = int(np.clip(round(4 * math.sqrt(data), -2), 500, 8000))
+    # Nothing can be overfitted that is seen once.
+    dropout = round(float(np.clip(0.06 * math.log2(epochs / 1.2), 0, 0.3)), 2)
+    size = int(np.clip(round(400 + 2.3 * math.sqrt(data), -2), 500, 8000))
     reply_length = int(np.clip(1.5 * np.percentile(replies, 90), 64, 512))
     return {
         "prompt": {"size": size, "max_length": int(np.clip(np.percentile(prompts, 95), 48, 512))},
@@ -107,16 +109,16 @@ def _default(work: Workload) -> dict[str, Any]:
             "copy": True,
             "tied": True,
             "residual": True,
-            # Nothing can be overfitted that is seen once.
-            "dropout": round(float(np.clip(0.06 * math.log2(epochs / 1.2), 0, 0.3)), 2),
+            "dropout": dropout,
+            "input_dropout": dropout,
         },
         "training": {
             **_pace(work, seen(width), epoch_tokens, 1600 if seen(width) < 5e6 else 3200),
             "optimizer": "soap",
-            "learning_rate": 6e-3,
-            "embedding_pace": 1.6,
-            "weight_decay": 0.02,
-            "softmax_words": 1200 if size > 2000 else 0,
+            "learning_rate": 6e-3 * (128 / width) ** 0.5,
+            "embedding_pace": 2.0,
+            "weight_decay": 0.08,
+            "softmax_words": 1000 if size > 2000 else 0,
             "reverse": reverse,
             "unprompted": unprompted,
             "max_epochs": max_epochs,
@@ -128,7 +130,7 @@ def _default(work: Workload) -> dict[str, Any]:
 def _pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[str, int]:
     """Choose the batch, its shards and the number of validations."""
     # Little data needs small batches, to get enough updates out of it.
-    batch = int(np.clip(epoch_tokens / 40, 200, batch * (4 if work.gpu else 1)))
+    batch = int(np.clip(epoch_tokens / 25, 200, batch * (4 if work.gpu else 1)))
     ranks = int(os.environ.get("WORLD_SIZE", 1))
     shards = 1 if work.gpu else max(1, min(work.cores // ranks, batch // 200))
     return {

@@ -61,7 +61,11 @@ class Progress:
 
     def show(self, trainer: Trainer) -> None:
         run = trainer.run
-        left = (time.monotonic() - self.began) * (1 - run.progress) / max(run.progress - self.first, 1e-9)
+        left = (
+            (time.monotonic() - self.began)
+            * (1 - run.progress)
+            / max(run.progress - self.first, 1e-9)
+        )
         clock = "{}:{:02} left".format(*divmod(round(left), 60))
         loss = f", loss {run.sums[0][0] / run.sums[0][1]:.3f}" if run.sums else ""
         status = f"{clock}{loss}, {run.tokens / run.seconds:,.0f} tokens a second"
@@ -69,7 +73,9 @@ class Progress:
         for point in run.history[self.shown :]:
             self.say(f"{run.progress:4.0%}, {clock}, epoch {point.epochs:.1f}: {describe(point)}")
             number = self.shown % len(point.samples)
-            self.say(f"      {trainer.validation.prompts[number]}  ->  {point.samples[number]}", "dim")
+            self.say(
+                f"      {trainer.validation.prompts[number]}  ->  {point.samples[number]}", "dim"
+            )
             self.shown += 1
 
     def end(self, trainer: Trainer, output: Path) -> None:

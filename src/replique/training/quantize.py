@@ -17,7 +17,9 @@ def quantize(model: onnx.ModelProto) -> None:
     """Turn large constant products into integer ones, and embedding tables into float16."""
     graph = model.graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    large = {name for name, value in constants.items() if value.ndim == 2 and value.size >= SMALLEST}
+    large = {
+        name for name, value in constants.items() if value.ndim == 2 and value.size >= SMALLEST
+    }
     constants |= {
         "tiny": np.float32(1e-12),
         "middle": np.uint8(128),
@@ -51,6 +53,10 @@ def quantize(model: onnx.ModelProto) -> None:
             nodes.append(node)
 
     used = {name for node in nodes for name in node.input}
-    kept = [numpy_helper.from_array(np.asarray(x), name) for name, x in constants.items() if name in used]
+    kept = [
+        numpy_helper.from_array(np.asarray(x), name)
+        for name, x in constants.items()
+        if name in used
+    ]
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
     model.opset_import.add(domain="com.microsoft", version=1)

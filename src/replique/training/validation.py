@@ -42,7 +42,7 @@ class Validation:
         def nats(shard: Shard) -> float:
             return -float(network(*self.examples.batch(shard, workers.device)).sum())
 
-        shards = self.examples.in_order(1000)
+        shards = self.examples.in_order(2000)
         total = sum(workers.map(nats, shards))
         bits_per_byte = total / math.log(2) / self.bytes if self.codec.replies.lossless else None
         return total / sum(shard.tokens for shard in shards), bits_per_byte

@@ -1,6 +1,8 @@
 """Who computes an update's shards: this process's threads, or the ranks that torchrun started."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -11,6 +13,7 @@ import torch.distributed as distributed
 from torch import Tensor, nn
 
 from ..errors import RepliqueError
+from ..nn.backend import sparse_gradients
 
 T = TypeVar("T")
 Gradients = list[Tensor | None]
@@ -29,12 +32,15 @@ class Threads:
     def __init__(self, wanted: str) -> None:
         if wanted == "cuda" and not torch.cuda.is_available():
             raise RepliqueError('No CUDA GPU was found. Set device = "auto" in [training].')
-        self.device = torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
+        self.device = torch.device(
+            "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+        )
         self.cores = self._own_cores = torch.get_num_threads()
         self._pool: ThreadPoolExecutor | None = None
 
     def start(self, objective: nn.Module, shards: int) -> None:
         self.objective = objective
+        _keep_freed_memory()
         threads = min(shards, self.cores) if self.device.type == "cpu" else 1
         self._pool = ThreadPoolExecutor(threads, initializer=self._prepare, initargs=[threads])
 
@@ -62,14 +68,15 @@ class Threads:
         weights = list(self.objective.parameters())
 
         def differentiate(number: int) -> tuple[Sequence[Tensor | None], Tensor]:
-            loss, figures = task(self.objective, number)
+            with sparse_gradients():
+                loss, figures = task(self.objective, number)
             return torch.autograd.grad(loss, weights, allow_unused=True), figures
 
         def add_up(parts: Sequence[Tensor | None]) -> Tensor | None:
             first, *others = parts  # always in one order, so that a run can be repeated exactly
             if first is None:
                 return None
-            first = first.contiguous()
+            first = first.to_dense().contiguous()
             for other in others:
                 first += other
             return first
@@ -117,6 +124,14 @@ class Ranks(Threads):
         figures = torch.stack(self.map(differentiate, mine)).sum(0)
         distributed.all_reduce(figures)
         return [parameter.grad for parameter in self.objective.parameters()], figures
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each update's buffers, only to fault them in again page by page."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)
 
 
 def hire(device: str) -> Threads:

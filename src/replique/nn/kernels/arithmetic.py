@@ -77,7 +77,9 @@ def exp(x: np.float32) -> np.float32:
     x = f32(-40) if x < f32(-40) else f32(40) if x > f32(40) else x
     n = np.floor(x * f32(1.442695041) + f32(0.5))
     r = x - n * f32(0.693147181)
-    series = ONE + r * (ONE + r * (f32(1 / 2) + r * (f32(1 / 6) + r * (f32(1 / 24) + r / f32(120)))))
+    series = ONE + r * (
+        ONE + r * (f32(1 / 2) + r * (f32(1 / 6) + r * (f32(1 / 24) + r / f32(120))))
+    )
     return series * np.int32((np.int32(n) + 127) << 23).view(f32)
 
 

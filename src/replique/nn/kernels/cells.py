@@ -77,6 +77,14 @@ def _retreat(cell: int, x: Array, h: Array, before: Array, d_state: Array) -> No
             d_state[0, j] = ZERO
 
 
+@inline
+def _load(product: Array, bias: Array, total: Array) -> None:
+    for gate in range(len(total)):
+        row = product[gate]
+        for j in range(len(row)):
+            total[gate, j] = read(row, j) + bias[gate, j]
+
+
 @kernel
 def forward(
     start: int,
@@ -85,6 +93,7 @@ def forward(
     places: Array,  # [N]: where each packed row lies in `outputs`
     driven: Array,  # [N, gates, H]
     recurrent: Array,  # [N, gates or one more, H]
+    biases: Array,  # [2, gates, H]: adding them here saves a pass over both products
     befores: Array,  # [N, parts, H], filled here
     state: Array,  # [B, parts, H], advanced here
     hidden: Array,  # [B, H], the next step's operand, filled here
@@ -94,9 +103,8 @@ def forward(
     x, h = np.empty(driven.shape[1:], np.float32), np.empty(driven.shape[1:], np.float32)
     for b in range(count):
         row = start + b
-        for gate in range(len(x)):
-            copy(driven[row, gate], x[gate])
-            copy(recurrent[row, gate], h[gate])
+        _load(driven[row], biases[0], x)
+        _load(recurrent[row], biases[1], h)
         for part in range(state.shape[1]):
             copy(state[b, part], befores[row, part])
         _advance(cell, x, h, state[b])
@@ -112,6 +120,7 @@ def backward(
     places: Array,
     driven: Array,  # replaced by its gradient
     recurrent: Array,  # replaced by its gradient
+    biases: Array,
     befores: Array,
     d_state: Array,  # carried one step back here
     d_hidden: Array,  # what came back through the next step's product
@@ -124,9 +133,8 @@ def backward(
         d_total, d_product, d_output = d_state[b, 0], d_hidden[b], d_outputs[places[row]]
         for j in range(len(d_total)):
             d_total[j] += read(d_product, j) + d_output[j]
-        for gate in range(len(x)):
-            copy(driven[row, gate], x[gate])
-            copy(recurrent[row, gate], h[gate])
+        _load(driven[row], biases[0], x)
+        _load(recurrent[row], biases[1], h)
         _retreat(cell, x, h, befores[row], d_state[b])
         for gate in range(len(x)):
             copy(x[gate], driven[row, gate])

@@ -37,11 +37,12 @@ class Scan(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         dtype = product_dtype()
         (batch, length, _), (_, parts, width) = inputs.shape, state.shape
-        w_input, w_hidden, b_hidden = w_input.to(dtype), w_hidden.to(dtype), b_hidden.to(dtype)
+        w_input, w_hidden = w_input.to(dtype), w_hidden.to(dtype)
+        biases = torch.stack([b_input, b_hidden]).view(2, -1, width)
         order = torch.from_numpy(packing.order)
 
-        packed = packing.pack(inputs).to(dtype)  # [N, D]
-        driven = torch.addmm(b_input.to(dtype), packed, w_input.T)  # [N, gates·H]
+        packed = packing.pack(inputs).to(dtype)  # [M, D]
+        driven = packing.spread(packed @ w_input.T)  # [N, gates·H]
         recurrent = torch.empty(packing.rows, len(w_hidden), dtype=dtype)
         befores = torch.empty(packing.rows, parts, width)
         outputs = torch.zeros(batch * length, width)
@@ -50,18 +51,20 @@ class Scan(torch.autograd.Function):
         hidden[:batch] = state[:, 0]
 
         gates = [array(rows).reshape(packing.rows, -1, width) for rows in (driven, recurrent)]
-        saved = (cells.CODES[cell], packing.places, *gates, array(befores))
+        saved = (cells.CODES[cell], packing.places, *gates, array(biases), array(befores))
         running = array(state), array(hidden), array(outputs)
         attending = _Attending(packing, driven, gates[1], *attended) if attended else None
         transposed = w_hidden.T
         for step, product in enumerate(packing.split(recurrent)):
-            torch.addmm(b_hidden, hidden[: packing.heights[step]], transposed, out=product)
+            torch.mm(hidden[: packing.heights[step]], transposed, out=product)
             if attending:
                 attending.forward(step)
             cells.forward(packing.starts[step], packing.counts[step], *saved, *running)
 
         ctx.work = packing, packed, driven, recurrent, befores, w_input, w_hidden, saved, attending
-        return outputs.view(batch, length, width), torch.empty_like(state).index_copy(0, order, state)
+        return outputs.view(batch, length, width), torch.empty_like(state).index_copy(
+            0, order, state
+        )
 
     @staticmethod
     @once_differentiable
@@ -83,6 +86,7 @@ class Scan(torch.autograd.Function):
             torch.mm(d_product, w_hidden, out=d_hidden[: packing.heights[step]])
 
         d_state[:, 0] += d_hidden[: len(order)]
+        d_driven = packing.collect(d_driven)
         return (
             None,
             None,
@@ -91,7 +95,7 @@ class Scan(torch.autograd.Function):
             d_driven.T @ packed,
             d_recurrent.T @ befores[:, 0].to(w_hidden.dtype),
             d_driven.sum(0),
-            d_recurrent.sum(0),
+            d_recurrent[:, : len(w_input)].sum(0),
             *(attending.gradients() if attending else ()),
         )
 

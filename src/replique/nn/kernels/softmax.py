@@ -41,7 +41,9 @@ class TargetLogProbs(torch.autograd.Function):
     """log softmax(features · weightᵀ + bias)[target], for features [N, H] and weight [V, H]."""
 
     @staticmethod
-    def forward(ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
+    ) -> Tensor:
         dtype = product_dtype()
         gap = round_rows(len(targets), 64) - len(targets)
         features = torch.nn.functional.pad(features.to(dtype), (0, 0, 0, gap))

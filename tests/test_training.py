@@ -1,0 +1,210 @@
+"""What training learns, and the settings that it takes."""
+
+import math
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import replique
+from replique import RepliqueError
+from replique.config import Config, changed
+from replique.corpus import Pair
+from replique.nn.backend import plain_formulas
+from replique.text.codec import Codec
+from replique.text.tokenizer import END, REVERSE, UNPROMPTED
+from replique.training.batches import Examples
+from replique.training.optimizer import Adam, Soap
+from replique.training.presets import Workload, preset
+
+CPU = torch.device("cpu")
+
+
+def accuracy(model, pairs, **options):
+    replies = model.reply_many([prompt for prompt, _ in pairs], **options)
+    return np.mean([reply == right for reply, (_, right) in zip(replies, pairs, strict=True)])
+
+
+@pytest.mark.parametrize("strategy", [None, "greedy", "beam"])
+def test_the_default_preset_learns(model, animal_pairs, strategy):
+    assert accuracy(model, animal_pairs, strategy=strategy) > 0.97
+
+
+@pytest.mark.parametrize("name", ["word2word", "word2char", "char2char"])
+def test_the_articles_presets_learn(name, animal_pairs, tmp_path):
+    pairs = [(" ".join(prompt.split()[-3:]), reply[8:]) for prompt, reply in animal_pairs]
+    model = replique.train(pairs, tmp_path, preset=name, epochs=14, quiet=True)
+    assert (model.config.network.width, model.config.network.decoder_layers) == (256, 3)
+    assert accuracy(model, pairs) > 0.9
+
+
+@pytest.mark.parametrize(
+    "config",
+    [{"network": {"cell": cell, "attention": True}} for cell in ("lstm", "tanh", "relu")]
+    + [{"training": {"precision": "bfloat16"}, "network": {"width": 32}}],
+    ids=str,
+)
+def test_other_cells_and_bfloat16_learn(config, animal_pairs, tmp_path):
+    model = replique.train(animal_pairs, tmp_path, epochs=15, config=config, quiet=True)
+    assert accuracy(model, animal_pairs, strategy="beam") > 0.9
+
+
+def test_names_that_were_never_seen_are_copied(tmp_path):
+    random = np.random.default_rng(0)
+    names = ["".join(random.choice(list("bdfgklmnprstaeiou"), 4)).title() for _ in range(1550)]
+    pairs = [(f"I am {name}.", f"Hi {name}!") for name in names]
+    model = replique.train(pairs[50:], tmp_path, epochs=8, task="translate", quiet=True)
+    assert accuracy(model, pairs[:50]) > 0.8
+
+
+def test_the_plain_path_that_a_gpu_takes_works_in_bfloat16(network):
+    made, lengths = network(copy=True, tied=True, residual=True), torch.tensor([5, 2, 4])
+    batch = torch.randint(12, (3, 5)), lengths, torch.randint(12, (3, 5)), lengths
+    with plain_formulas(), torch.autocast("cpu"):
+        log_probs = made(*batch)
+    log_probs.sum().backward()
+    torch.testing.assert_close(log_probs, made(*batch), atol=0.2, rtol=0.05)
+
+
+def test_overfitting_stops_early_and_keeps_the_best(tmp_path):
+    random = np.random.default_rng(0)
+    noise = [
+        tuple(" ".join(map(str, side)) for side in pair)
+        for pair in random.integers(50, size=(90, 2, 6))
+    ]
+    config = {"network": {"dropout": 0}, "training": {"validations": 40}}
+    model = replique.train(
+        noise[30:], tmp_path, valid=noise[:30], epochs=80, config=config, quiet=True
+    )
+    history = model.training["history"]
+    assert history[-1]["epochs"] < 60
+    best = min(point["bits_per_byte"] for point in history)
+    size = sum(len(reply) + 1 for _, reply in noise[:30])
+    assert -sum(model.score(noise[:30])) / math.log(2) / size == pytest.approx(best, abs=0.01)
+    assert history[-1]["bits_per_byte"] > best + 0.02
+
+
+def test_minutes_end_a_run_that_could_go_on(animal_pairs, tmp_path):
+    config, began = {"training": {"max_epochs": 1e9, "patience": 0}}, time.monotonic()
+    model = replique.train(animal_pairs, tmp_path, minutes=0.07, config=config, quiet=True)
+    assert model.training["tokens"] > 0
+    assert time.monotonic() - began < 60 * 0.07 + 15
+
+
+def test_training_carries_on_from_a_model(model, animal_pairs, tmp_path):
+    tuned = replique.train(
+        animal_pairs[:20], tmp_path / "a", start_from=model.path, epochs=1, quiet=True
+    )
+    assert accuracy(tuned, animal_pairs) > 0.9
+    with pytest.raises(RepliqueError, match="change the network"):
+        replique.train(
+            animal_pairs, tmp_path / "b", start_from=model.path, config={"network": {"width": 8}}
+        )
+
+
+def test_an_epoch_holds_each_pair_once_and_partitions_hold_their_targets():
+    prompts, replies = (
+        [f"p{i} x" for i in range(300)],
+        [f"r{i}" + " y" * (i % 9) for i in range(300)],
+    )
+    side = {"level": "word", "max_length": 6}
+    config = changed(Config(), {"prompt": side, "reply": side})
+    codec = Codec.of(config, Codec.learn(config, prompts, replies))
+    examples = Examples(prompts, replies, codec, reversible=True)
+    training = {"batch_tokens": 60, "softmax_words": 40, "reverse": 0.5, "unprompted": 0.1}
+    config = changed(config, {"training": training})
+    seen = {END: [], REVERSE: [], UNPROMPTED: []}
+    for shard in (s for update in examples.epoch(config, np.random.default_rng(0)) for s in update):
+        batch = examples.batch(shard, CPU)
+        assert torch.isin(batch.replies, batch.partition.words).all()
+        assert shard.tokens == batch.reply_lengths.sum()
+        for source, n, target, m in zip(*(part.tolist() for part in batch[:4]), strict=True):
+            seen[source[n - 1]].append((source[:n], target[:m]))
+
+    pairs = list(zip(prompts, replies, strict=True))
+    assert sorted(seen[END]) == sorted((codec.source(p), codec.target(r)[:6]) for p, r in pairs)
+    backwards = [(codec.source(r, REVERSE), codec.target(p)) for p, r in pairs]
+    assert len(seen[REVERSE]) == 150
+    assert all(example in backwards for example in seen[REVERSE])
+    assert [source for source, _ in seen[UNPROMPTED]] == [[UNPROMPTED]] * 30
+
+
+def test_adam_is_pytorchs_with_clipping():
+    ours, theirs = torch.ones(3, 4), torch.ones(3, 4, requires_grad=True)
+    adam = Adam(ours, pace=1, decay=0.1)
+    reference = torch.optim.AdamW([theirs], 0.01, (0.9, 0.98), weight_decay=0.1)
+    for size in (5, 0.1, 30):
+        theirs.grad = torch.randn(3, 4) * size
+        adam(theirs.grad.clone(), 0.01, theirs.grad.norm().clamp(min=1))
+        torch.nn.utils.clip_grad_norm_([theirs], 1)
+        reference.step()
+    torch.testing.assert_close(ours, theirs.detach())
+
+
+def test_soap_beats_adam_on_correlated_inputs():
+    torch.manual_seed(0)
+    inputs = (
+        torch.randn(200, 16) * torch.logspace(0, -2, 16) @ torch.linalg.qr(torch.randn(16, 16))[0]
+    )
+    targets, losses = inputs @ torch.randn(16, 32), []
+    for kind in (Adam, Soap):
+        weight = torch.zeros(32, 16)
+        optimizer = kind(weight, pace=1, decay=0)
+        for step in range(100):
+            optimizer(
+                (inputs @ weight.T - targets).T @ inputs, 0.1 * (1 - step / 100), torch.ones(())
+            )
+        losses.append((inputs @ weight.T - targets).square().mean())
+    assert losses[1] < losses[0] / 10
+
+
+def test_the_default_grows_with_data_and_time():
+    def default(pairs, minutes):
+        some = [
+            Pair("How are you today, my friend?", "Not too bad at all, and how are you doing?", 0)
+        ]
+        return preset("default", "chat", Workload(some * pairs, minutes, None, 2, False, False))
+
+    small, quick, long = default(2000, 10), default(200_000, 1), default(2_000_000, 120)
+    assert small.reply.size < quick.reply.size <= long.reply.size
+    assert small.training.batch_tokens < quick.training.batch_tokens < long.training.batch_tokens
+    assert quick.network.width < long.network.width > small.network.width
+    assert small.network.dropout > quick.network.dropout == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"config": {"network": {"widht": 64}}}, "`network.widht`. Did you mean `width`"),
+        ({"config": {"network": {"cell": "grue"}}}, "grue.*network.cell"),
+        ({"config": {"network": {"dropout": 2}}}, "network.dropout"),
+        ({"config": {"prompt": {"level": "char"}}}, "same level and size"),
+        ({"config": {"training": {"learning_rate": 1e9}}, "epochs": 5}, "diverged.*learning_rate"),
+        ({"preset": "word2vec"}, "Unknown preset"),
+        ({"minutes": 1, "epochs": 1}, "Choose one"),
+        ({"minutes": math.nan}, "above 0"),
+        ({"epochs": 0}, "above 0"),
+        ({"minuts": 1}, "no option `minuts`"),
+        ({"objective": "adversarial"}, "--from"),
+        ({"start_from": "nowhere"}, "No model in nowhere"),
+    ],
+)
+def test_bad_options_are_named_and_leave_nothing(options, message, animal_pairs, tmp_path):
+    with pytest.raises(RepliqueError, match=message):
+        replique.train(animal_pairs, tmp_path / "model", quiet=True, **options)
+    assert not (tmp_path / "model").exists()
+
+
+def test_too_few_pairs(animal_pairs, tmp_path):
+    with pytest.raises(RepliqueError, match="Too few pairs to learn from: 9"):
+        replique.train(animal_pairs[:9], tmp_path, quiet=True)
+
+
+def test_the_report_shows_text_as_text_and_loads_nothing(tmp_path):
+    pairs = [(f"<script>alert({i})</script> $x$", "<img src=//x> &amp;") for i in range(40)]
+    replique.train(pairs, tmp_path, epochs=25, quiet=True)
+    report = (tmp_path / "report.html").read_text()
+    assert "&lt;script&gt;" in report and "&lt;img src=//x&gt; &amp;amp;" in report
+    assert "<script" not in report and "<img" not in report and "http:" not in report
+    assert "<polyline" in report and 'class="map"' in report
