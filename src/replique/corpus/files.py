@@ -35,8 +35,13 @@ class File:
     path: PurePosixPath  # inside its zip, or else on disk
     size: int
     open: Callable[[], IO[bytes]]
-    named: bool = False  # by the user, as against found in a folder or a zip
+    depth: int  # 0: named by the user; 1: at the top of a folder; 2: further down, or zipped
+    container: str = ""  # the name of its zip
     packed_size: int | None = None
+
+    @property
+    def named(self) -> bool:
+        return self.depth == 0
 
     @cached_property
     def head(self) -> str:
@@ -45,10 +50,17 @@ class File:
         while self.size > HEAD and not data[-2:].isascii():  # end on a whole character
             del data[-2:]
         text = _decode(data)
-        return "" if text.count("\0") > len(text) / 100 else text
+        return "" if text.count("\0") > 1 + len(text) / 100 else text
 
     def text(self) -> str:
         return _decode(self.data())
+
+    def lines(self) -> list[str]:
+        """Split at line ends only: `splitlines` also breaks at U+0085 and U+2028 inside texts."""
+        lines = self.text().split("\n" if "\n" in self.head or "\r" not in self.head else "\r")
+        if not lines[-1]:
+            lines.pop()
+        return [line.removesuffix("\r") for line in lines]
 
     def data(self) -> bytearray:
         if self.size > LARGEST_FILE:
@@ -80,19 +92,19 @@ def files_at(path: Path, open_zips: ExitStack) -> list[File]:
         return list(_in_folder(path, open_zips))
     if not path.exists():
         raise RepliqueError(f"{path}: no such file or folder")
-    file = _on_disk(path, named=True)
+    file = _on_disk(path, depth=0)
     with file.open() as stream:
         is_zip = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
     return list(_in_zip(file, open_zips)) if is_zip else [file]
 
 
-def _on_disk(path: Path, named: bool = False) -> File:
+def _on_disk(path: Path, depth: int) -> File:
     place = PurePosixPath(path.absolute().as_posix())
     if path.is_file():
-        return File(str(path), place, path.stat().st_size, partial(path.open, "rb"), named)
+        return File(str(path), place, path.stat().st_size, partial(path.open, "rb"), depth)
     with path.open("rb") as pipe:  # it can be read only once
         data = pipe.read(LARGEST_FILE + 1)
-    return File(str(path), place, len(data), partial(BytesIO, data), named)
+    return File(str(path), place, len(data), partial(BytesIO, data), depth)
 
 
 def _in_folder(folder: Path, open_zips: ExitStack) -> Iterator[File]:
@@ -104,9 +116,9 @@ def _in_folder(folder: Path, open_zips: ExitStack) -> Iterator[File]:
                 continue
             # Zips at the top are downloads; deeper ones are attachments.
             if path.suffix.lower() == ".zip" and path.parent == folder:
-                yield from _in_zip(_on_disk(path), open_zips)
+                yield from _in_zip(_on_disk(path, depth=1), open_zips)
             elif not _MEDIA.search(name):
-                yield _on_disk(path)
+                yield _on_disk(path, depth=1 if path.parent == folder else 2)
 
 
 def _in_zip(file: File, open_zips: ExitStack) -> Iterator[File]:
@@ -124,8 +136,8 @@ def _in_zip(file: File, open_zips: ExitStack) -> Iterator[File]:
             raise file.error("the zip is encrypted; unzip it with its password first")
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise file.error("the zip uses an unusual compression method; unzip it first")
-        opener = partial(archive.open, entry)
-        yield File(f"{file.name}/{path}", path, entry.file_size, opener, False, entry.compress_size)
+        name, opener = f"{file.name}/{path}", partial(archive.open, entry)
+        yield File(name, path, entry.file_size, opener, 2, file.path.stem, entry.compress_size)
 
 
 def _is_hidden(name: str) -> bool:

@@ -14,12 +14,16 @@ LARGEST_RECODED = 64 * MB
 
 # Escapes are matched from left to right, so that only a half pair reaches the last branch.
 _ESCAPE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
-_decoder = cache(msgspec.json.Decoder)
+
+
+@cache
+def _decoder(shape: Any) -> msgspec.json.Decoder:
+    return msgspec.json.Decoder(shape, strict=False)  # numbers may come as strings
 
 
 def has_keys(file: File, *keys: str) -> bool:
     """Tell whether the file is JSON with all of these keys near its start."""
-    return file.head.lstrip().startswith(("{", "[")) and all(
+    return file.head[:1000].lstrip().startswith(("{", "[")) and all(
         re.search(rf'"{key}"\s*:', file.head) for key in keys
     )
 

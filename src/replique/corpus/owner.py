@@ -20,14 +20,13 @@ class People:
         self.names: dict[str, tuple[str, ...]] = {}
         self.messages: Counter[str] = Counter()
         self.told = {thread.owner for thread in threads if thread.owner}
-        # The same chat exported twice, or in parts, says no more than it does once.
-        circles = set()
-        for thread in threads:
+        rooms: dict[str | int, dict[str, object]] = defaultdict(dict)
+        for number, thread in enumerate(threads):
             written = Counter(map(attrgetter("speaker"), thread.messages))
-            self.messages += written
+            self.messages.update(written)
             self.names |= thread.people
-            circles.add(frozenset(written) | frozenset(thread.people))
-        self.threads = Counter(speaker for circle in circles for speaker in circle)
+            rooms[thread.room or number] |= {**written, **thread.people}
+        self.threads = Counter(speaker for room in rooms.values() for speaker in room)
         self.names = {speaker: self.names.get(speaker) or (speaker,) for speaker in self.threads}
 
     def evident_owners(self) -> set[str]:
@@ -64,7 +63,9 @@ def named(wanted: str, names: Mapping[str, Sequence[str]]) -> set[str]:
     return set()
 
 
-def find_owners(apps: Mapping[str, People], me: Iterable[str], ask: Ask | None) -> dict[str, set]:
+def find_owners(
+    apps: Mapping[str, People], me: Iterable[str], ask: Ask | None
+) -> dict[str, set[str]]:
     """Return the owner's speakers in each app: from `me`, from the export, or by asking."""
     owners: dict[str, set[str]] = defaultdict(set)
     for name in me:
@@ -90,7 +91,7 @@ def _ask_for_owner(app: str, people: People, ask: Ask | None) -> set[str]:
     answer = ask(counts) if ask else None
     if not answer:
         raise RepliqueError(
-            f"the {app} does not say which of these people you are: {listing(counts)}; "
+            f"the {app} export does not say which of these people you are: {listing(counts)}; "
             "give your name with --me"
         )
     if speakers := named(answer, people.names):

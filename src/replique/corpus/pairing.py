@@ -1,6 +1,6 @@
 """The pairing rule: messages to turns, turns to pairs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 
@@ -47,6 +47,24 @@ def pair_turns(
             )
             if pairing == "disjoint":
                 free = at + 1
+
+
+def pair_chat(
+    messages: Sequence[Message],
+    owners: Container[str],
+    name_of: Mapping[str, str],
+    numbers: Iterator[int],
+    pairing: str = "adjacent",
+) -> Iterator[Pair]:
+    """Pair each of the owner's turns with the turn before. Speakers get their names for ids."""
+    for conversation in conversations(messages):
+        turns = join_turns(conversation)
+        mine = [turn.speaker in owners for turn in turns]
+        # Under two names, the owner may follow themself; that is not a reply.
+        replies = [at for at in range(1, len(turns)) if mine[at] and not mine[at - 1]]
+        for turn in turns:
+            turn.speaker = name_of[turn.speaker]
+        yield from pair_turns(turns, replies, next(numbers), pairing)
 
 
 def chain_conversations(pairs: list[Pair]) -> list[Pair]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from replique.corpus.files import files_at
 from replique.corpus.owner import Ask, People, find_owners, listing, named, nobody_called
-from replique.corpus.pairing import conversations, join_turns, pair_turns
+from replique.corpus.pairing import pair_chat, pair_turns
 from replique.corpus.records import Dialogue, Found, Pair, Tally, Thread, fold
 from replique.corpus.selection import Selection
 from replique.errors import RepliqueError
@@ -70,14 +70,14 @@ def read(
 
     chats: dict[str, list[Thread]] = defaultdict(list)
     public: list[Dialogue | list[Pair]] = []
-    for app, found in _find(items, corpus) if are_paths else _from_python(items):
+    for found in _find(items, corpus) if are_paths else _from_python(items):
         if isinstance(found, Thread):
-            chats[app].append(found)
+            chats[found.app].append(found)
         else:
             public.append(found)
 
     _check_threads(selection, chats, public)
-    numbers = count()
+    numbers = count(1)
     corpus.pairs = _pair_public(public, selection, numbers, corpus, keep_empty)
     if chats:
         corpus.private = True
@@ -104,16 +104,18 @@ def _listed(source: object) -> list[Any]:
     return list(source)
 
 
-def _find(paths: list[Any], corpus: Corpus) -> Iterator[tuple[str, Found]]:
+def _find(paths: list[Any], corpus: Corpus) -> Iterator[Found]:
     from replique.corpus import sources
 
     with ExitStack() as open_zips:
         places = {_locate(path): None for path in paths}  # a path given twice is read once
         files = {str(place): files_at(place, open_zips) for place in places}
         for source, its_files in sources.recognise(files, corpus.tally).items():
-            corpus.formats.append(source.NAME)
             for found in source.read(its_files, corpus.tally):
-                yield source.NAME, found
+                name = found.app if isinstance(found, Thread) else source.NAME
+                if name not in corpus.formats:
+                    corpus.formats.append(name)
+                yield found
 
 
 def _locate(path: str | os.PathLike[str]) -> Path:
@@ -125,10 +127,10 @@ def _locate(path: str | os.PathLike[str]) -> Path:
     return cornell.download() if str(path) == "cornell" and not place.exists() else place
 
 
-def _from_python(items: list[Any]) -> Iterator[tuple[str, Found]]:
+def _from_python(items: list[Any]) -> Iterator[Found]:
     from replique.corpus.sources import json_pairs
 
-    return (("", found) for found in json_pairs.from_python(items))
+    return json_pairs.from_python(items)
 
 
 def _is_chosen(title: str, selection: Selection) -> bool:
@@ -169,7 +171,7 @@ def _pair_public(
     if keep_empty:
         return pairs
     whole = [pair for pair in pairs if pair.prompt.strip() and pair.reply.strip()]
-    corpus.tally.dropped += Counter({"pairs with an empty side": len(pairs) - len(whole)})
+    corpus.tally.drop("pairs with an empty side", len(pairs) - len(whole))
     return whole
 
 
@@ -181,34 +183,39 @@ def _pair_chats(
     corpus: Corpus,
 ) -> Iterator[Pair]:
     """Pair the owner's turns, secrets removed, in time order across threads."""
-    from replique.corpus.privacy import remove_secrets
+    from replique.corpus.privacy import Privacy
 
     apps = {app: People(threads) for app, threads in chats.items()}
     owners = find_owners(apps, selection.me or (), ask)
     # Every thread takes part, chosen or not: a password announced in one may recur in another.
-    every_thread = [thread.messages for threads in chats.values() for thread in threads]
-    remove_secrets(every_thread, selection.keep_out or (), corpus.tally)
+    privacy = Privacy(selection.keep_out or (), corpus.tally)
+    privacy.clean([thread.messages for threads in chats.values() for thread in threads])
 
     by_thread = []
     for app, threads in chats.items():
-        name_of = {speaker: names[0] for speaker, names in apps[app].names.items()}
-        corpus.owners += {name_of.get(s, s) for s in owners[app]} - set(corpus.owners)
+        name_of = {
+            speaker: f"Someone {number}" if privacy.hides(names[0]) else names[0]
+            for number, (speaker, names) in enumerate(apps[app].names.items(), 1)
+        }
+        corpus.owners = sorted({*corpus.owners, *(name_of[owner] for owner in owners[app])})
         for thread in threads:
             if not thread.messages or not _is_chosen(thread.title, selection):
                 continue
-            pairs = []
-            for messages in conversations(thread.messages):
-                turns = join_turns(messages)
-                mine = [at for at, turn in enumerate(turns) if turn.speaker in owners[app]]
-                # Under two names, the owner may follow themself; that is not a reply.
-                replies = [at for at in mine if turns[at - 1].speaker not in owners[app]]
-                for turn in turns:
-                    turn.speaker = name_of[turn.speaker]
-                pairs += pair_turns(turns, replies, next(numbers), selection.pairing)
+            written = Counter(map(attrgetter("speaker"), thread.messages))
+            for speaker, messages in written.items():
+                corpus.people[name_of[speaker]] += messages
+            title = "(title kept out)" if privacy.hides(thread.title) else thread.title
+            corpus.threads[title] += len(thread.messages)
+            if owners[app].isdisjoint(written):
+                corpus.tally.drop("threads in which you wrote nothing", 1)
+                continue
+            pairs = list(
+                pair_chat(thread.messages, owners[app], name_of, numbers, selection.pairing)
+            )
             by_thread.append([pair for pair in pairs if pair.prompt and pair.reply])
-            corpus.threads[thread.title] += len(thread.messages)
-        corpus.people.update(apps[app].counts())
-    corpus.owners.sort()
+            corpus.tally.drop(
+                "pairs left empty without their secrets", len(pairs) - len(by_thread[-1])
+            )
     # Merging keeps each thread's own order, which is right even where its clock ran backwards.
     return heapq.merge(*by_thread, key=lambda pair: pair.time or 0)
 
@@ -230,7 +237,7 @@ def _keep_period(selection: Selection, corpus: Corpus) -> None:
     if corpus.pairs and all(pair.time is None for pair in corpus.pairs):
         raise RepliqueError("this source has no dates: leave out --since and --until")
     kept = [pair for pair in corpus.pairs if pair.time is None or start <= pair.time <= end]
-    corpus.tally.dropped += Counter({"pairs outside the dates": len(corpus.pairs) - len(kept)})
+    corpus.tally.drop("pairs outside the dates", len(corpus.pairs) - len(kept))
     corpus.pairs = kept
 
 
@@ -239,7 +246,9 @@ def _why_empty(corpus: Corpus) -> str:
     if dropped["pairs outside the dates"]:
         return "no reply falls between --since and --until"
     if not corpus.threads:
-        cause = "it holds no typed message" if corpus.private else "it has no prompt with a reply"
+        cause = "it holds no prompt with a reply"
+    elif dropped["pairs left empty without their secrets"]:
+        cause = "every exchange holds a secret"
     elif len(corpus.people) == 1:
         cause = f"only {next(iter(corpus.people))} writes in it"
     else:

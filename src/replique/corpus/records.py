@@ -9,6 +9,15 @@ from msgspec import Struct, field
 
 # Direction marks and stray byte-order marks. Emoji need U+200D and U+FE0F, so those stay.
 _INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
+
+
+# Why a message was dropped.
+NOTICES = "notices, calls and reactions"
+MEDIA = "media and empty messages"
+DELETED = "deleted messages"
+FORWARDED = "forwarded messages"
+BOTS = "messages from bots"
 
 
 class Message(Struct, gc=False):
@@ -43,12 +52,14 @@ class Pair(Struct, gc=False):
 class Thread(Struct):
     """A private chat, oldest message first. It has an owner and may hold secrets."""
 
+    app: str
     title: str
     messages: list[Message]
     # Everyone in the chat, by the `speaker` of their messages: the names that they go by.
     # A speaker who is not listed goes by that very string.
     people: dict[str, tuple[str, ...]] = field(default_factory=dict)
     owner: str | None = None  # the speaker whose export this is, where the export tells
+    room: str = ""  # shared by the threads of one channel, which count as one chat
 
 
 class Dialogue(Struct):
@@ -68,6 +79,10 @@ class Tally(Struct):
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
+    def drop(self, what: str, count: int) -> None:
+        if count:
+            self.dropped[what] += count
+
 
 def tidy(text: str) -> str:
     """Return a chat message or name in NFC, without invisible marks or outer white space."""
@@ -79,4 +94,4 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """Return the text without case, accents or odd spacing, for forgiving comparisons."""
     letters = unicodedata.normalize("NFKD", tidy(text).casefold().replace("’", "'"))
-    return " ".join("".join(c for c in letters if unicodedata.category(c) != "Mn").split())
+    return " ".join(_ACCENTS.sub("", letters).split())

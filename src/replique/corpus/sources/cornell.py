@@ -52,7 +52,7 @@ def read(files: list[File], tally: Tally) -> Iterator[Dialogue]:
 
 
 def _rows(file: File, width: int) -> Iterator[list[str]]:
-    for number, line in enumerate(file.text().split("\n"), 1):
+    for number, line in enumerate(file.lines(), 1):
         row = line.split(SEPARATOR, width - 1)
         if len(row) < width:
             if not line.strip():

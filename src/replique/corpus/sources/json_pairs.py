@@ -24,6 +24,8 @@ from replique.errors import RepliqueError
 NAME = "JSON pairs"
 
 _START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{"\]])')
+_RECORD_BREAK = re.compile(rb"[}\]][ \t\r]*\n\s*[^\s\]}]")
+_INDENTED = re.compile(r"\s*[{\[]\s*\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _EXPECTED = 'expected {"prompt": ..., "reply": ...}, or a list of "messages" or "turns"'
 
@@ -46,7 +48,7 @@ def read(files: list[File], tally: Tally) -> Iterator[Found]:
         data = json_files.utf8(file)
         try:  # The usual file is read in one call, several times faster than line by line.
             rows = msgspec.json.Decoder(_Plain).decode_lines(data)
-        except (ValueError, msgspec.DecodeError):
+        except (ValueError, RecursionError, msgspec.DecodeError):
             yield from _convert(_records(data, file), file.error)
         else:
             del data
@@ -59,14 +61,17 @@ def from_python(items: Iterable[Any]) -> Iterator[Found]:
 
 def _records(data: bytes | bytearray, file: File) -> Iterator[tuple[int, Any]]:
     """Yield each record with its line number, or 0 where the file is one JSON value."""
-    first_line = file.head.lstrip().partition("\n")[0].rstrip()
-    if re.match(r'\{.*[^\[{,]$|\[\s*".*\]$', first_line):
+    if _RECORD_BREAK.search(data) and not _INDENTED.match(file.head):
         for number, line in enumerate(BytesIO(data), 1):
             if line.strip():
                 yield number, json_files.parse(line, Any, file, number)
     else:
         whole = json_files.parse(data, Any, file)
-        yield from ((0, record) for record in (whole if isinstance(whole, list) else [whole]))
+        if isinstance(whole, dict) and not {"messages", "turns", "history"} & whole.keys():
+            lists = [value for value in whole.values() if isinstance(value, list)]
+            whole = lists[0] if len(lists) == 1 else whole  # as in {"data": [...]}
+        is_list = isinstance(whole, list) and not (whole and isinstance(whole[0], str))
+        yield from ((0, record) for record in (whole if is_list else [whole]))
 
 
 def _convert(

@@ -1,0 +1,128 @@
+"""Passwords and codes, which show by what is said around them, often in another message."""
+
+import re
+from collections.abc import Iterator
+
+from replique.corpus.languages import wording
+from replique.corpus.pairing import LONGEST_SILENCE
+from replique.corpus.privacy.shapes import Secret, lower, without_ordinary_numbers
+from replique.corpus.records import Message
+
+PASSWORDS = "passwords or codes"
+PATIENCE = 4  # messages after "what's the password?" in which the answer is expected
+PUNCTUATION = "\"'“”‘’«»`*_~()[]<>.,;:!?…"
+
+_PASSWORD = rf"\b{wording('secrets.password')}\b"
+_CODE = rf"\b{wording('secrets.code')}\b"
+_IS = rf"(?:(?<![\w'’])|(?=['’])){wording('secrets.is')}(?![\w'’])"
+_MENTION = re.compile(
+    rf"(?P<harmless>\b{wording('secrets.harmless')}\b)|(?P<password>{_PASSWORD})|{_CODE}"
+)
+# "password for the wifi is X", "mdp : X", or a line that reads "wifi password X".
+_STATED = re.compile(
+    rf"[^\n.!?,]{{0,50}}?(?:(?P<colon>\s?(?::(?![()/dp]\B|[()])|=>?|->|→)|\s[-–—]\s)|,?\s?{_IS}\s?:?)"
+    r"\s*(?P<value>\S[^\n]{0,200})|[\s,]+(?P<bare>\S+)[^\S\n]*(?:\n|$)|\??[^\S\n]*\n(?P<below>.{1,200})"
+)
+_STATED_BEFORE = re.compile(rf"(\S+),?\s{wording('secrets.is_the')}\s(?:\w+\s)?$")
+_LEAD_IN = re.compile(rf"(?:\w{{1,8}},?\s)??{_IS}[\s:]*")
+_ASKS = re.compile(rf"\b{wording('secrets.asks')}\b|\?|(?::|{_IS})\s*$")
+_ORDINARY = re.compile(rf"{wording('secrets.ordinary')}(?![\w@#$%&*+-])|\W*$")
+_TOKEN = re.compile(r"\d{3}[\s-]\d{3}\b|\d(?:\s\d){3,}+\b|\d\d(?:[\s-]\d\d)++\b|[^\s\0:=]+")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+def words(text: str) -> list[str]:
+    return [word.strip(PUNCTUATION) for word in text.split()]
+
+
+class Listener:
+    """Follows one thread, adding to `known` the values that are secret wherever they recur."""
+
+    def __init__(self, known: set[str]) -> None:
+        self.known = known
+        self.waiting = 0  # messages for which a mention still counts
+        self.points_back = False  # the last message may be "that's the password"
+        self._is_password = self._asked = False
+        self._since: float | None = None
+
+    def hear(self, message: Message, text: str) -> list[Secret]:
+        """Return the secrets in the next message, given also in lower case."""
+        if self._since and message.time and message.time - self._since > LONGEST_SILENCE:
+            self._asked = False
+        mentions = [m for m in _MENTION.finditer(text) if not m["harmless"]]
+        secrets = list(self._answer(message.text, text)) if self.waiting else []
+        self.waiting = max(0, self.waiting - 1)
+        self.points_back = False
+        if mentions:
+            self._is_password = any(mention["password"] for mention in mentions)
+            stated = [*self.values_in(message.text)]
+            for mention in mentions:
+                stated += self._stated(mention, text)
+            secrets += stated
+            self._asked = not stated and bool(_ASKS.search(text))
+            self.points_back = not stated and "?" not in text
+            self.waiting, self._since = PATIENCE, message.time
+        return secrets
+
+    def values_in(self, original: str) -> Iterator[Secret]:
+        """Find what looks like a code or a password in a message that is about one."""
+        for token in _TOKEN.finditer(without_ordinary_numbers(lower(original))):
+            value = original[token.start() : token.end()].strip(PUNCTUATION)
+            if _looks_secret(value, self._is_password):
+                self._remember(value.lower())
+                yield Secret(*token.span(), PASSWORDS)
+
+    def _stated(self, mention: re.Match[str], text: str) -> Iterator[Secret]:
+        if after := _STATED.match(text, mention.end()):
+            value = after["value"] or after["bare"] or after["below"]
+            if not mention["password"]:  # "code: 1984" and "cvv 123", but not "the code is a mess"
+                is_secret = bool(re.match(r"\W?\d{3}", without_ordinary_numbers(value)))
+            elif after["bare"]:  # not "I changed the password yesterday"
+                line = text[max(0, mention.start() - 40) : mention.start()].rpartition("\n")[2]
+                is_secret = len(line.split()) <= 2 and not _ORDINARY.match(value.strip(PUNCTUATION))
+            else:
+                is_secret = bool(after["colon"]) or not _ORDINARY.match(value)
+            if is_secret:
+                if len(words(value)) == 1:
+                    self._remember(words(value)[0])
+                # The sentence in which a value starts is the one that holds it.
+                start = after.start(after.lastgroup or 0)
+                yield Secret(mention.start(), start + len(value.split()[0]), PASSWORDS)
+        before = _STATED_BEFORE.search(text[max(0, mention.start() - 80) : mention.start()])
+        if before and mention["password"] and not _ORDINARY.match(before[1].strip(PUNCTUATION)):
+            yield Secret(*mention.span(), PASSWORDS)
+
+    def _answer(self, original: str, text: str) -> Iterator[Secret]:
+        yield from self.values_in(original)
+        if not self._asked:
+            return
+        lead_in = _LEAD_IN.match(text)
+        value = text[lead_in.end() :] if lead_in else text
+        if self._is_password:
+            is_secret = len(value.split()) <= 6 and not _ORDINARY.match(value)
+        else:
+            is_secret = bool(re.fullmatch(r"\d{3,}\W*", value))
+        if is_secret:
+            self._asked = False
+            if len(words(value)) == 1:
+                self._remember(words(value)[0])
+            yield Secret(0, len(text), PASSWORDS)
+
+    def _remember(self, value: str) -> None:
+        """Remember a value, unless it is likely to be an innocent word or number elsewhere."""
+        if value.isdigit():
+            is_rare = len(value) >= 4 and not _YEAR.fullmatch(value) and not value.endswith("00")
+        else:
+            is_rare = len(value) >= (11 if value.isalpha() else 5)
+        if is_rare:
+            self.known.add(value)
+
+
+def _looks_secret(value: str, is_password: bool) -> bool:
+    digits = sum(map(str.isdigit, value))
+    if not any(map(str.isalpha, value)):
+        return digits >= 4 and not _YEAR.fullmatch(value)
+    if not is_password:  # 45B12 or X7K-9PQ, but not python3
+        return len(value) >= 4 and (digits >= 3 or (digits >= 1 and value.isupper()))
+    has_odd_spelling = re.search(r"\w[!#$%&*+_]\w|[a-z]{3}[A-Z][a-z]|\w-\w+-\w+-\w", value[:100])
+    return len(value) >= 5 and bool(digits or has_odd_spelling)
