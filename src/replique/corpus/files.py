@@ -101,7 +101,7 @@ def files_at(path: Path, open_zips: ExitStack) -> list[File]:
 def _on_disk(path: Path, depth: int) -> File:
     place = PurePosixPath(path.absolute().as_posix())
     if path.is_file():
-        return File(str(path), place, path.stat().st_size, partial(path.open, "rb"), depth)
+        return File(str(path), place, path.stat().st_size, lambda: path.open("rb"), depth)
     with path.open("rb") as pipe:  # it can be read only once
         data = pipe.read(LARGEST_FILE + 1)
     return File(str(path), place, len(data), partial(BytesIO, data), depth)

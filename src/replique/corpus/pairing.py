@@ -26,11 +26,11 @@ def join_turns(messages: Iterable[Message]) -> list[Message]:
     """Join each person's consecutive messages into a turn, dated by the first of them."""
     turns = []
     for speaker, group in groupby(messages, attrgetter("speaker")):
-        first, *rest = group
-        if rest:
-            text = "\n".join([message.text for message in (first, *rest) if message.text])
-            first = Message(speaker, text, first.time)
-        turns.append(first)
+        run = list(group)
+        if len(run) == 1:
+            turns.append(run[0])
+        else:
+            turns.append(Message(speaker, "\n".join([m.text for m in run if m.text]), run[0].time))
     return turns
 
 

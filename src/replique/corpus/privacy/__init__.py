@@ -8,11 +8,14 @@ neighbours are not paired with each other.
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
+from replique.corpus.languages import wording
 from replique.corpus.privacy import announced, shapes
 from replique.corpus.privacy.shapes import Secret, lower
 from replique.corpus.records import Message, Tally, fold
 
+_CUE = re.compile(rf"[\d@]|://|\.[a-z]{{2}}|{wording('secrets.cues')}")
 _SENTENCE_END = re.compile(r"(?<=[.!?…])[^\S\n]+(?![\s!?:;»])|\n")
 
 
@@ -22,27 +25,39 @@ class Privacy:
     def __init__(self, keep_out: Iterable[str], tally: Tally) -> None:
         self.tally = tally
         self.known: set[str] = set()
+        self._cues: set[str] = set()
+        self._plain_words: set[str] = set()
         words = [_whole_word(word) for word in map(fold, keep_out) if word]
         self.keep_out = re.compile("|".join(words)) if words else None
 
     def clean(self, threads: Sequence[Sequence[Message]]) -> None:
         """Edit the messages in place."""
         for messages in threads:
-            listener = announced.Listener(self.known)
-            previous = None
-            for message in messages:
+            self._clean_thread(messages)
+        seen = self._plain_words | self._cues
+        spellings = {w for w in seen if w.lower().strip(announced.PUNCTUATION) in self.known}
+        if spellings or self.keep_out:
+            for message in chain.from_iterable(threads):
+                is_suspect = self.keep_out or not spellings.isdisjoint(message.text.split())
+                if is_suspect and self._listed_kind(message.text):
+                    self._remove_listed(message)
+
+    def _clean_thread(self, messages: Sequence[Message]) -> None:
+        listener = announced.Listener(self.known)
+        for at, message in enumerate(messages):
+            if self._has_cue(message.text.split()) or listener.waiting:
                 text = lower(message.text)
-                if listener.waiting or shapes.HINT.search(text):
-                    secrets = [*shapes.find(text), *listener.hear(message, text)]
-                    if previous and listener.points_back:
-                        self._remove(previous, list(listener.values_in(previous.text)))
-                    self._remove(message, secrets)
-                previous = message
-        if self.known or self.keep_out:
-            for messages in threads:
-                for message in messages:
-                    if self._listed_kind(message.text):
-                        self._remove_listed(message)
+                self._remove(message, [*shapes.find(text), *listener.hear(message, text)])
+                if at and listener.points_back:
+                    self._remove(messages[at - 1], list(listener.values_in(messages[at - 1].text)))
+
+    def _has_cue(self, words: list[str]) -> bool:
+        """Let most messages through unexamined. Words recur, so each is judged only once."""
+        if self._plain_words.issuperset(words):
+            return False
+        for word in set(words) - self._plain_words - self._cues:
+            (self._cues if _CUE.search(lower(word)) else self._plain_words).add(word)
+        return not self._cues.isdisjoint(words)
 
     def hides(self, name: str) -> bool:
         """Tell whether a name or a title is itself a secret, as a stranger's phone number is."""

@@ -48,7 +48,7 @@ class Listener:
     def hear(self, message: Message, text: str) -> list[Secret]:
         """Return the secrets in the next message, given also in lower case."""
         if self._since and message.time and message.time - self._since > LONGEST_SILENCE:
-            self._asked = False
+            self._asked, self.waiting = False, min(self.waiting, 1)
         mentions = [m for m in _MENTION.finditer(text) if not m["harmless"]]
         secrets = list(self._answer(message.text, text)) if self.waiting else []
         self.waiting = max(0, self.waiting - 1)

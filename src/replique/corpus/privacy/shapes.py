@@ -19,12 +19,6 @@ class Secret(NamedTuple):
 
 SHORTEST_NUMBER = 7  # digits in a local phone number
 
-# Most messages hold nothing of the kind, and this one search lets them through.
-HINT = re.compile(
-    rf"[\d@]|://|\.[a-z]{{2}}|\b(?:{wording('secrets.password')}|{wording('secrets.code')}"
-    rf"|{wording('secrets.dot')}|g ?mail|hotmail|outlook|yahoo|icloud)\b"
-)
-
 _DOMAINS = "com|org|net|edu|gov|info|biz|io|app|dev|xyz|fr|eu|uk|ch|nl|ru|nz|ly|gg|tv|fm|example"
 _WORDLIKE_DOMAINS = "ca|be|de|es|it|me|co|us|in|au|ai|to|shop|site|online|link|blog|cloud|test"
 _AT = rf"(?:@|\b{wording('secrets.at')}\b)"
@@ -44,6 +38,7 @@ _ADDRESSES = {
     ),
 }
 _ADDRESS_HINT = re.compile(rf"@|://|\.\w|{_AT}")
+_THREE_DIGITS = re.compile(r"\d\D*+\d\D*+\d")
 
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _YEAR = r"(?:19|20)\d\d"
@@ -91,7 +86,7 @@ def find(text: str) -> Iterator[Secret]:
         found = [(kind, m) for kind, pattern in _ADDRESSES.items() for m in pattern.finditer(text)]
         # An address holds a domain name, and is counted once.
         yield from (Secret(*match.span(), found[0][0]) for _, match in found)
-    if sum(map(len, re.findall(r"\d+", text))) < 3:
+    if not _THREE_DIGITS.search(text):
         return
     for match in _SURE_NUMBER.finditer(text):
         yield Secret(*match.span(), "phone, card or bank numbers")

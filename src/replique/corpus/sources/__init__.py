@@ -33,7 +33,8 @@ LAST_RESORTS = (bare_tables, aligned)  # much text looks like these
 # Files that people bring and that cannot be used, each with what to do instead.
 _DEAD_ENDS = {
     r'<div class="page_wrap"': "this is Telegram's HTML export; export again and choose JSON",
-    r"\A<!DOCTYPE(?s:.*)chatlog__|\A={20,}\s+Guild: ": "export this Discord channel again as JSON or CSV",
+    r"\A<!DOCTYPE(?s:.*)chatlog__|\A={20,}\s+Guild: ": "export this Discord channel again "
+    "as JSON or CSV",
     r'\AID,Timestamp,Contents|"Timestamp"\s*:[^{}]{0,80}"Contents"\s*:': "Discord's data package "
     "holds only your own messages, so it gives no pairs; use DiscordChatExporter",
 }

@@ -57,9 +57,9 @@ def _text_columns(file: File, rows: list[Row]) -> tuple[int, int]:
         # Read as pairs, a log would teach names and dates, with no secret kept out.
         if any(all(re.match(dates.NUMERIC_DAY, c) for c in cells[at][-3:]) for at in filled[:3]):
             raise file.error(f"this looks like a message log; {_ADVICE} (and date)")
-        worded = [
-            at for at in filled if not all(cell.isdigit() for cell in cells[at][1:] or cells[at])
-        ]
+        if columns.plain(rows[0][0]) == "id":
+            raise file.error(f"the columns are {', '.join(rows[0])[:200]}; {_ADVICE}")
+        worded = [at for at in filled if not all(map(str.isdigit, cells[at]))]  # not ids
         filled = worded if len(worded) >= 2 else filled
     if len(filled) < 2:
         raise file.error(f"only one column holds text; {_ADVICE}")

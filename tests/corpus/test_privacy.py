@@ -1,0 +1,188 @@
+"""Every text here is model-written, and every secret invented."""
+
+import time
+
+import pytest
+
+from replique.corpus import Message, Selection, read
+from replique.corpus.privacy import Privacy
+from replique.corpus.records import Tally
+
+SECRETS = """
+write to ann.lee+x@example.org
+ann (at) example (dot) com
+ann at example dot com
+c'est zoe.v arobase gmail point com
+zoe42@gmail
+call 06 39 98 12 34
+06.39.98.12.34
+06-39-98-12-34 avant 18h
+0639981234
+06/39/98/12/34
++33 (0)6 39 98 12 34
+(415) 555-0132
+415.555.0132
+555-0132
+07700 900123
+612 345 678
+0 6 3 9 9 8 1 2 3 4
+https://example.com/a?b=1
+see www.example.de
+va sur leboncoin.fr
+bit.ly/3xYz
+docs.google.com/d/1
+it's on 10.0.0.1
+4111 1111 1111 1111 exp 12/27
+4111-2019-2020-1000
+4000 1000 2000 3000
+FR76 3000 6000 0112 3456 7890 189
+gb29 nwbk 6016 1331 9268 19
+sort code 20-45-77
+cvv 123
+Your verification code is 482913
+482913
+482 913
+G-482913
+code: 1984
+my pin is 0000
+le digicode c'est 45B12
+le code de la porte est 4821
+the code is X7K-9PQ
+the wifi password is sunflower
+My password's Tr0ub4dor&3
+password: correct horse battery staple
+password is correct horse battery staple
+Password for netflix is "blue moon"
+pw hunter2
+wifi password sunflower
+I changed the password to marmalade
+use marmalade as the password
+hunter2 is my password
+mdp : tournesol
+le mot de passe c’est tournesol
+mon mdp c tournesol
+Le mot de passe du wifi est Soleil!2024
+code wifi: tournesol
+key sk-a81Kd92jfLq0Zp47XbN3mT6v
+""".strip().split("\n")
+
+ORDINARY = """
+see you on 12/03/2024 at 19:30
+12.03.2024 18.30
+2024-03-12 18:30:00
+du 12/03-15/03
+le 12 03 2024
+rdv à 18h30, 19h au pire
+open 9:00-17:30
+9.30-10.30 works
+it costs 1 250 000 €
+they want $1,250,000 for it
+about 250000
+ça fait 12,50 € ou 1299.99 euros
+between 1500-2000
+the 2019-2020 season
+in 1998, 2006 and 2018
+2018 2019 2020
+won 6-4 6-3 7-5 6-2
+flight BA2490, seat 23A
+I did 12345 steps
+code postal 75011
+my zip code is 94110
+I wrote that code in 2019
+the code is a mess
+j'ai eu mon code en 2015
+I forgot my password again
+the password is on the fridge
+the password is too long
+j'ai oublié mon mot de passe
+le mdp est trop long
+je passe à 18h
+meet me @ 5
+thanks @ann
+ok.de rien
+bon.ca va
+yes.it is
+j.ai faim
+at this point it's fine
+wait...come back
+on se voit chez Paul
+""".strip().split("\n")
+
+
+def cleaned(*texts, keep_out=()):
+    messages = [Message("AB"[at % 2], text, at) for at, text in enumerate(texts, 1)]
+    Privacy(keep_out, Tally()).clean([messages])
+    return [message.text for message in messages]
+
+
+@pytest.mark.parametrize("text", SECRETS)
+def test_secret_goes_with_its_sentence(text):
+    assert cleaned(text) == [""]
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_talk_stays(text):
+    assert cleaned(text) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Sure! Call 06 39 98 12 34. See you at 8", "Sure! See you at 8"),
+        ("Tu viens ? Mon mail : a@example.fr\nà demain", "Tu viens ?\nà demain"),
+        ("Password:\nsunflower\nenjoy", "enjoy"),
+        ("İİİİ ok. pw: abc. Bye", "İİİİ ok. Bye"),
+    ],
+)
+def test_other_sentences_stay(text, left):
+    assert cleaned(text) == [left]
+
+
+@pytest.mark.parametrize(
+    "exchange",
+    [
+        ["what's the wifi password?", "sunflower"],
+        ["what's the wifi password?", "hang on", "ok", "it's Blue42sky"],
+        ["c'est quoi le mdp", "c'est tournesol"],
+        ["did you get the code?", "yes 4821"],
+        ["what's your pin?", "1984"],
+    ],
+)
+def test_answer_to_a_request_is_a_secret(exchange):
+    assert cleaned(*exchange, "thanks") == [*exchange[:-1], "", "thanks"]
+
+
+def test_password_announced_afterwards():
+    assert cleaned("Blue42sky", "that's the password")[0] == ""
+
+
+def test_announced_password_goes_wherever_it_recurs():
+    assert cleaned("try blue42sky!", "no", "hm", "password: Blue42sky") == ["", "no", "hm", ""]
+
+
+def test_words_to_keep_out_forgive_case_and_accents():
+    left = cleaned("Hi. LEA's here", "please leave", "at St. John", keep_out=["Léa", "St. John"])
+    assert left == ["Hi.", "please leave", ""]
+
+
+@pytest.mark.parametrize("unit", ["1 ", "a", "a.", "a@", "password ", "code 1234 ", " ", "1-"])
+def test_long_messages_take_linear_time(unit):
+    start = time.process_time()
+    cleaned("pin? " + unit * (50_000 // len(unit)) + "x")
+    assert time.process_time() - start < 2
+
+
+def test_no_secret_comes_out_of_read(save):
+    stranger = "+33 6 39 98 12 34"
+    said = [(stranger, "number?"), ("Me", "0639985678"), (stranger, "thanks"), ("Me", "Sure")]
+    said += [(stranger, "Hi. Try x@example.org"), ("Me", "Done. pw: Blue42sky")]
+    chat = "".join(f"13/01/2026, 10:00 - {name}: {text}\n" for name, text in said)
+    corpus = read(save("chat.txt", chat), Selection(me="me"))
+    assert [(p.prompt, p.reply) for p in corpus.pairs] == [("thanks", "Sure"), ("Hi.", "Done.")]
+    assert [turn.text for turn in corpus.pairs[1].history()] == ["number?", "thanks", "Sure"]
+    assert "98 12" not in repr([corpus.pairs[1].turns, corpus.summary()])
+    assert corpus.private
+
+
+def test_ready_made_pairs_are_left_as_they_are(texts):
+    assert texts([("mail? ", "a@example.org")]) == [("mail? ", "a@example.org")]
