@@ -27,6 +27,7 @@ PAIRS = [("Ça va ?", "NA"), ("Prix, œufs", "007")]
             "a.jsonl",
             '{"prompt": "Ça va ?", "reply": "NA"}\n\n{"Prompt": "Prix, œufs", "Reply": "007"}',
         ),
+        ("a.jsonl", '["Ça va ?", "NA"]\r["Prix, œufs", "007"]\r'),
         ("a.json", '[\n ["Ça va ?", "NA"],\n ["Prix, œufs", "007"]\n]'),
     ],
 )

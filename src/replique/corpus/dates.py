@@ -31,6 +31,13 @@ def from_iso(text: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
+def from_count(count: float) -> float:
+    """Read a count since 1970 in seconds, milliseconds or a finer unit, judging by its size."""
+    while 1e11 < count < 1e20:
+        count /= 1000
+    return count
+
+
 @lru_cache(maxsize=DAY)
 def clock_seconds(text: str) -> int:
     """Return the seconds since midnight of the first time of day in the text, or 0."""
@@ -108,9 +115,7 @@ def _unambiguous(text: str) -> float | None:
         count = float(text.replace(",", "."))
         if 20_000 < count < 80_000:  # a spreadsheet's days
             return round(_SPREADSHEET_EPOCH + count * DAY)
-        while count > 1e11:  # milliseconds, or finer
-            count /= 1000
-        return count
+        return from_count(count)
     if _CLOCK.fullmatch(text) and text.count(".") != 2:
         return clock_seconds(text)
     try:

@@ -84,4 +84,6 @@ def without_header(file: File) -> Table | None:
             widths
         ):
             return Table(file, separator, [], int(bool(hint)))
+    if is_table and file.named and file.head.strip():
+        raise file.error("only one column was found; a table needs a prompt and a reply")
     return None

@@ -9,7 +9,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from io import BytesIO
 from itertools import groupby
 from typing import Any
 
@@ -18,15 +17,16 @@ import msgspec
 from replique.corpus import columns, json_files
 from replique.corpus.files import File
 from replique.corpus.pairing import chain_conversations, join_turns
-from replique.corpus.records import Dialogue, Found, Message, Pair, Tally
+from replique.corpus.records import Dialogue, Found, Message, Pair, Tally, fold
 from replique.errors import RepliqueError
 
 NAME = "JSON pairs"
 
 _START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{"\]])')
-_RECORD_BREAK = re.compile(rb"[}\]][ \t\r]*\n\s*[^\s\]}]")
-_INDENTED = re.compile(r"\s*[{\[]\s*\n")
+_RECORD_BREAK = re.compile(rb"[}\]][ \t]*+[\r\n]\s*+[^\s\]}]")
+_INDENTED = re.compile(r"\s*[{\[]\s*[\r\n]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ROLES = {"user", "assistant", "system", "developer", "tool", "function"}
 _EXPECTED = 'expected {"prompt": ..., "reply": ...}, or a list of "messages" or "turns"'
 
 
@@ -37,7 +37,11 @@ class _Plain(msgspec.Struct, gc=False, forbid_unknown_fields=True):
 
 def recognise(file: File) -> bool:
     if not _START.match(file.head):
-        return False
+        return (
+            file.named
+            and file.path.suffix.lower() in (".json", ".jsonl")
+            and bool(file.head.strip())
+        )
     # Folders hold other JSON too. A file given by name is read anyway, to say what is wrong in it.
     keys = tuple(dict.fromkeys(re.findall(r'"(\w+)"\s*:', file.head[:4096])))
     return file.named or "turns" in keys or "role" in keys or bool(_sides(keys))
@@ -62,7 +66,7 @@ def from_python(items: Iterable[Any]) -> Iterator[Found]:
 def _records(data: bytes | bytearray, file: File) -> Iterator[tuple[int, Any]]:
     """Yield each record with its line number, or 0 where the file is one JSON value."""
     if _RECORD_BREAK.search(data) and not _INDENTED.match(file.head):
-        for number, line in enumerate(BytesIO(data), 1):
+        for number, line in enumerate(data.splitlines(), 1):
             if line.strip():
                 yield number, json_files.parse(line, Any, file, number)
     else:
@@ -134,10 +138,12 @@ def _sides(keys: tuple[str, ...]) -> tuple[str, str, str | None] | None:
 def _openai(messages: list[Any]) -> Dialogue:
     if not all(isinstance(message, Mapping) and "role" in message for message in messages):
         raise TypeError('each of the "messages" needs a "role" and a "content"')
+    if strange := {fold(_text(message["role"])) for message in messages} - _ROLES:
+        raise TypeError(f"the role {min(strange)[:40]!r} is none of {', '.join(sorted(_ROLES))}")
     said = [
         (Message(role, text), message.get("weight") == 0)
         for message in messages
-        if (role := _text(message["role"]).lower()) in ("user", "assistant")
+        if (role := fold(_text(message["role"]))) in ("user", "assistant")
         and (text := _content(message.get("content")))
     ]
     runs = groupby(said, lambda item: item[0].speaker)

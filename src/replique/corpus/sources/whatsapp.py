@@ -70,9 +70,10 @@ def _header_like(first: re.Match[str]) -> re.Pattern[str]:
         return re.sub(r"\d+", lambda digits: digits.expand(pieces[len(digits[0]) == 4]), escaped)
 
     meridiem = rf"\s?{dates.MERIDIEM}" if first["meridiem"] else ""
+    close = re.sub(r"\\-|–", "[-–]", shape(first["close"]))
     return re.compile(
         rf"({MARK}?)\u200f?{shape(first['open'])}({shape(first['day'])}){shape(first['gap'])}"
-        rf"({shape(first['clock'])}{meridiem}){shape(first['close'])}"
+        rf"({shape(first['clock'])}{meridiem}){close}"
     )
 
 

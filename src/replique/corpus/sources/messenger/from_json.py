@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from replique.corpus import json_files
+from replique.corpus import dates, json_files
 from replique.corpus.files import File
 from replique.corpus.merging import oldest_first
 from replique.corpus.records import DELETED, MEDIA, NOTICES, Message, Tally, tidy
@@ -133,7 +133,7 @@ def _standard(file: File, owners: set[str], tally: Tally) -> Part:
         elif is_call or row.type in ("Call", "Subscribe", "Unsubscribe"):
             tally.dropped[NOTICES] += 1
         elif text := repair(row.content or ""):
-            time = row.timestamp if row.timestamp_ms is None else row.timestamp_ms / 1000
+            time = dates.from_count(row.timestamp_ms or row.timestamp)
             part.messages.append(Message(sender, text, time))
             if row.has_media():
                 part.beside_media.append(part.messages[-1])
@@ -160,7 +160,7 @@ def _encrypted(file: File, tally: Tally) -> Part:
         if row.is_unsent or row.type == "placeholder":
             tally.dropped[DELETED] += 1
         elif text := tidy(row.text or ""):
-            part.messages.append(Message(sender, text, row.timestamp / 1000))
+            part.messages.append(Message(sender, text, dates.from_count(row.timestamp)))
         else:
             tally.dropped[MEDIA] += 1
     return part
