@@ -12,11 +12,10 @@ PASSWORDS = "passwords or codes"
 PATIENCE = 4  # messages after "what's the password?" in which the answer is expected
 PUNCTUATION = "\"'“”‘’«»`*_~()[]<>.,;:!?…"
 
-_PASSWORD = rf"\b{wording('secrets.password')}\b"
-_CODE = rf"\b{wording('secrets.code')}\b"
 _IS = rf"(?:(?<![\w'’])|(?=['’])){wording('secrets.is')}(?![\w'’])"
 _MENTION = re.compile(
-    rf"(?P<harmless>\b{wording('secrets.harmless')}\b)|(?P<password>{_PASSWORD})|{_CODE}"
+    rf"\b(?=\w)(?:(?P<harmless>{wording('secrets.harmless')})"
+    rf"|(?P<password>{wording('secrets.password')})|{wording('secrets.code')})\b"
 )
 # "password for the wifi is X", "mdp : X", or a line that reads "wifi password X".
 _STATED = re.compile(

@@ -21,6 +21,7 @@ SHORTEST_NUMBER = 7  # digits in a local phone number
 
 _DOMAINS = "com|org|net|edu|gov|info|biz|io|app|dev|xyz|fr|eu|uk|ch|nl|ru|nz|ly|gg|tv|fm|example"
 _WORDLIKE_DOMAINS = "ca|be|de|es|it|me|co|us|in|au|ai|to|shop|site|online|link|blog|cloud|test"
+_MAILBOXES = "g ?mail|hotmail|outlook|yahoo|icloud"
 _AT = rf"(?:@|\b{wording('secrets.at')}\b)"
 _DOT = rf"(?:\s?\.\s?|\s?[\[(]?\b{wording('secrets.dot')}\b[\])]?\s?)"
 _ADDRESSES = {
@@ -28,7 +29,7 @@ _ADDRESSES = {
         r"\w@[^\W\d][\w-]|\w@[\w-]{1,63}\.[a-z]"
         rf"|(?:@|[\[(]{_AT}[\])])\s?[\w-]{{1,63}}{_DOT}(?:{_DOMAINS}|co|ca)\b"
         rf"|{_AT}\s[\w-]{{1,63}}\s{wording('secrets.dot')}\s(?:{_DOMAINS}|co|ca)\b"
-        rf"|\w\s?{_AT}\s?(?:g ?mail|hotmail|outlook|yahoo|icloud)\b"
+        rf"|\w\s?{_AT}\s?(?:{_MAILBOXES})\b"
     ),
     "links": re.compile(
         rf"\w://|\bwww\.\w|(?<=\w)\.(?:{_DOMAINS})\b(?!['’])|(?<=\w)\.[a-z]{{2,12}}/[\w#?@~]"
@@ -37,7 +38,7 @@ _ADDRESSES = {
         rf"|(?<=\w)[.-]\w{{2,63}}\.(?:{_WORDLIKE_DOMAINS})\b|\b\d{{1,3}}(?:\.\d{{1,3}}){{3}}\b(?!\.\d)"
     ),
 }
-_ADDRESS_HINT = re.compile(rf"@|://|\.\w|{_AT}")
+_ADDRESS_HINT = re.compile(rf"[@\[(]|://|\.\w|{wording('secrets.dot')}|{_MAILBOXES}")
 _THREE_DIGITS = re.compile(r"\d\D*+\d\D*+\d")
 
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"

@@ -66,7 +66,7 @@ def from_python(items: Iterable[Any]) -> Iterator[Found]:
 def _records(data: bytes | bytearray, file: File) -> Iterator[tuple[int, Any]]:
     """Yield each record with its line number, or 0 where the file is one JSON value."""
     if _RECORD_BREAK.search(data) and not _INDENTED.match(file.head):
-        for number, line in enumerate(data.splitlines(), 1):
+        for number, line in enumerate(bytes(data).splitlines(), 1):
             if line.strip():
                 yield number, json_files.parse(line, Any, file, number)
     else:
