@@ -55,7 +55,7 @@ def write_tokens(path: Path, sequences: list[list[int]]) -> None:
 class Trained:
     rate: float  # target tokens a second, without the first window, which reads the data
     seconds: float
-    validation: float  # nats a token
+    curve: list[tuple[float, float]]  # seconds, and validation nats a token
 
 
 def train(
@@ -65,6 +65,7 @@ def train(
     steps: int,
     width: int = 256,
     environment: dict[str, str] | None = None,
+    validations: int = 1,
 ) -> Trained:
     folder.mkdir(parents=True, exist_ok=True)
     for name, pairs in splits.items():
@@ -97,7 +98,7 @@ def train(
         "bucket_size": 32768,
         "num_workers": 0,
         "train_steps": steps,
-        "valid_steps": steps,
+        "valid_steps": steps // validations,
         "valid_batch_size": 64,
         "save_checkpoint_steps": steps,
         "report_every": WINDOW,
@@ -110,8 +111,11 @@ def train(
     windows = re.findall(r"bsz: *\d+/ *(\d+)/ *\d+; *\d+/ *(\d+) tok/s", log)[1:]
     tokens = sum(int(size) for size, _ in windows)
     seconds = sum(int(size) / int(rate) for size, rate in windows)
-    (perplexity,) = re.findall(r"Validation perplexity: (\S+)", log)
-    return Trained(tokens / seconds, seconds / len(windows) * steps, math.log(float(perplexity)))
+    spent = seconds / len(windows) * steps
+    losses = [math.log(float(x)) for x in re.findall(r"Validation perplexity: (\S+)", log)]
+    return Trained(
+        tokens / seconds, spent, [(spent * i / validations, x) for i, x in enumerate(losses, 1)]
+    )
 
 
 def reply(folder: Path, sources: list[list[int]], batch: int) -> tuple[float, int, float]:

@@ -66,7 +66,7 @@ class Case:
             f"{rate:,.0f}",
             f"{rate / theirs.rate:.1f}",
             f"{training['batch_tokens']:,}, {training['softmax_words'] or 'full'}",
-            f"{theirs.validation:.2f} in {theirs.seconds:.0f} s, "
+            f"{theirs.curve[-1][1]:.2f} in {theirs.seconds:.0f} s, "
             f"{run['history'][-1]['validation']:.2f} in {run['seconds']:.0f} s",
         ]
 

@@ -52,7 +52,7 @@ class Training(Settings):
     unprompted: Annotated[float, Meta(ge=0, le=1)] = 0.0
     max_epochs: Annotated[float, Meta(gt=0)] = 30
     validations: Annotated[int, Meta(ge=1, le=1000)] = 20
-    patience: Annotated[int, Meta(ge=0)] = 4
+    patience: Annotated[int, Meta(ge=0)] = 3
     keep: Literal["best", "last"] = "best"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -60,7 +60,7 @@ class Training(Settings):
 
 
 class Adversary(Settings):
-    weight: Annotated[float, Meta(ge=0)] = 1.0
+    weight: Annotated[float, Meta(ge=0)] = 0.08
     warm_up: Share = 0.2
     temperature: Annotated[float, Meta(gt=0)] = 0.5
     max_length: Annotated[int, Meta(ge=1, le=4096)] = 24
@@ -75,14 +75,15 @@ class Decoding(Settings):
     temperature: Annotated[float, Meta(ge=0, le=100)] = 1.0
     top_p: Annotated[float, Meta(gt=0, le=1)] = 1.0
     seed: Annotated[int, Meta(ge=0)] | None = None
-    anti_lm: Annotated[float, Meta(ge=0, le=2)] = 0.6
+    anti_lm: Annotated[float, Meta(ge=0, le=2)] = 0.35
     anti_lm_decay: Annotated[float, Meta(ge=0, le=1)] = 0.8
     pool: Literal["sample", "beam"] = "sample"
-    candidates: Annotated[int, Meta(ge=1, le=1000)] = 20
-    pool_temperature: Annotated[float, Meta(gt=0, le=100)] = 0.7
-    mutual: Annotated[float, Meta(ge=0, le=1)] = 0.7
-    length_bonus: float = 0.5
-    echo_penalty: float = 1.0
+    candidates: Annotated[int, Meta(ge=1, le=1000)] = 5
+    pool_temperature: Annotated[float, Meta(gt=0, le=100)] = 0.65
+    guidance: Annotated[float, Meta(ge=0, le=10)] = 1.0
+    mutual: Annotated[float, Meta(ge=0, le=1)] = 0.85
+    length_bonus: Annotated[float, Meta(ge=-100, le=100)] = 0.6
+    echo_penalty: Annotated[float, Meta(ge=0, le=100)] = 0.5
 
 
 class Config(Settings):

@@ -58,12 +58,12 @@ def table(results: list[dict[str, Any]]) -> list[str]:
     rows = [["", *(one_line(column[name]) for column in columns)] for name in ("model", "strategy")]
     for name in FIGURES:
         if any(name in column for column in columns):
-            rows.append([name, *(_cell(column, name) for column in columns)])
+            rows.append([name, *(cell(column, name) for column in columns)])
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _cell(column: dict[str, Any], name: str) -> str:
+def cell(column: dict[str, Any], name: str) -> str:
     if name not in column:
         return ""
     digits = 1 if name in ("perplexity", "bleu", "chrf", "words") else 3

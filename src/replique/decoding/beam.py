@@ -34,7 +34,7 @@ def beam_search(
     longest = (rules.max_length + 1) ** length_penalty
 
     for length in range(1, rules.max_length + 2):
-        scores, state, _ = stepper.step(state, tokens)
+        scores, state, *_ = stepper.step(state, tokens)
         rules.apply(scores, written)
         totals, parents, tokens = best_continuations(scores, totals, beam)
 

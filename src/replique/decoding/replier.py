@@ -1,11 +1,9 @@
 """From prompts to ranked replies, as text: each strategy, on top of search and scoring."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -14,14 +12,17 @@ import numpy as np
 from ..config import Decoding
 from ..text.codec import Codec
 from ..text.tokenizer import END, REVERSE
+from ..text.words import last_sentences, repetition, words
 from .beam import beam_search
 from .rules import Hypothesis, Rules
 from .sampling import sample
 from .scoring import score
-from .stepper import AntiLM, Stepper, Tokens, padded_length
+from .stepper import AntiLM, Guided, Stepper, Tokens, padded_length
 
 T = TypeVar("T")
 BATCH_ROWS = 160  # hypotheses a step: enough to fill the products, few enough to stay in cache
+GUESSED = 64  # characters of the prompt that the reverse model scores
+LONG_ENOUGH = 10  # words: more earn no bonus, since long replies wander
 
 
 class Candidate(msgspec.Struct, omit_defaults=True):
@@ -54,66 +55,72 @@ class Replier:
         """Return up to `n_best` replies for each prompt, best first."""
         if options.strategy != "mmi":
             return self._search(prompts, options, n_best)
+        count = max(options.candidates, n_best)
         pooling = msgspec.structs.replace(
             options,
             strategy=options.pool,
-            beam=options.candidates,
             temperature=options.pool_temperature,
             seed=options.seed or 0,
         )
-        pools = self._search(prompts, pooling, options.candidates)
+        pools = self._search(prompts, pooling, count, options.guidance)
         return [pool[:n_best] for pool in self._reranked(prompts, pools, options)]
 
     def _search(
-        self, prompts: Sequence[str], options: Decoding, count: int
+        self, prompts: Sequence[str], options: Decoding, count: int, guidance: float = 0
     ) -> list[list[Candidate]]:
-        sources = [self.codec.source(prompt) for prompt in prompts]
+        model, sources = self.stepper, [self.codec.source(prompt) for prompt in prompts]
         rules = Rules(options.max_length, no_repeat=options.no_repeat)
         sampling = options.strategy == "sample" and options.temperature > 0
         beam = max(options.beam, count) if options.strategy in ("beam", "anti-lm") else 1
-        stepper, search = self.stepper, beam_search
-        if options.strategy == "anti-lm":
-            stepper = AntiLM(stepper, stepper, options.anti_lm, options.anti_lm_decay)
-            search = partial(beam_search, ceiling=stepper.ceiling)
 
         def work(batch: list[int]) -> list[list[Hypothesis]]:
             chosen = [sources[i] for i in batch]
-            if not sampling:
-                return search(stepper, chosen, rules, beam, count, options.length_penalty)
-            generators = [_generator(options.seed, source) for source in chosen]
-            return sample(
-                stepper, chosen, rules, generators, count, options.temperature, options.top_p
-            )
+            # Asked with no prompt, the network is its own language model.
+            if sampling:
+                stepper = Guided(model, model, guidance, decay=1) if guidance else model
+                generators = [_generator(options.seed, source) for source in chosen]
+                return sample(
+                    stepper, chosen, rules, generators, count, options.temperature, options.top_p
+                )
+            if options.strategy == "anti-lm":
+                anti_lm = AntiLM(model, model, options.anti_lm, options.anti_lm_decay)
+                return beam_search(
+                    anti_lm, chosen, rules, beam, count, options.length_penalty, anti_lm.ceiling
+                )
+            return beam_search(model, chosen, rules, beam, count, options.length_penalty)
 
         found = self._in_batches(work, sources, BATCH_ROWS // (count if sampling else beam) or 1)
-        pools, misspelled = [], []
+        pools, unscored = [], []
         for prompt, hypotheses in zip(prompts, found, strict=True):
             pool = []
             for tokens, total in hypotheses:
                 text = self.codec.replies.decode(tokens)
                 rank = total / (len(tokens) + 1) ** options.length_penalty
                 pool.append(Candidate(text, rank, total))
-                if stepper is not self.stepper or self.codec.replies.encode(text) != tokens:
-                    misspelled.append((prompt, pool[-1]))
+                # Search can spell a text in unusual tokens, but its probability is that of its own.
+                if options.strategy == "anti-lm" or self.codec.replies.encode(text) != tokens:
+                    unscored.append((prompt, pool[-1]))
             pools.append(_distinct(pool))
-        # Search can spell a text in unusual tokens, but a text's probability is that of its own.
-        rescored = self.score([(prompt, one.reply) for prompt, one in misspelled])
-        for (_, one), log_prob in zip(misspelled, rescored, strict=True):
+        log_probs = self.score([(prompt, one.reply) for prompt, one in unscored])
+        for (_, one), log_prob in zip(unscored, log_probs, strict=True):
             one.log_prob = log_prob
         return pools
 
     def _reranked(
         self, prompts: Sequence[str], pools: list[list[Candidate]], options: Decoding
     ) -> list[list[Candidate]]:
-        """Rank by (1 − λ)·log p(reply | prompt) + λ·log p(prompt | reply) (Li et al. 2016)."""
+        """Rank by (1 − λ)·log p(reply | prompt) + λ·log p(prompt | reply) (Li et al. 2016).
+
+        The prompt is easiest to guess from a reply that repeats it, so that is charged for.
+        """
         pairs = [(prompt, one) for prompt, pool in zip(prompts, pools, strict=True) for one in pool]
-        reverse = self.score([(one.reply, prompt) for prompt, one in pairs], REVERSE)
-        for (prompt, one), reverse_log_prob in zip(pairs, reverse, strict=True):
-            one.reverse_log_prob = reverse_log_prob
-            one.length, one.echo = len(self.codec.replies.encode(one.reply)), 0.0
+        backwards = [(one.reply, last_sentences(prompt, GUESSED)) for prompt, one in pairs]
+        for (prompt, one), reverse in zip(pairs, self.score(backwards, REVERSE), strict=True):
+            one.reverse_log_prob, one.length = reverse, min(len(words(one.reply)), LONG_ENOUGH)
+            one.echo = repetition(prompt[-1000:], one.reply)
             one.score = (
                 (1 - options.mutual) * one.log_prob
-                + options.mutual * reverse_log_prob
+                + options.mutual * reverse
                 + options.length_bonus * one.length
                 - options.echo_penalty * one.echo
             )

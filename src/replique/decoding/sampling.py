@@ -30,10 +30,11 @@ def sample(
     tokens = np.full(draws.shape, END)
 
     for time in range(rules.max_length + 1):
-        scores, state, _ = stepper.step(state, tokens)
+        scores, state, _, bias = stepper.step(state, tokens)
         rules.apply(scores, written)
         rows = scores[alive]  # [N, V]
-        picks = draw(rows, luck[active[:, None], time, draws][alive], temperature, top_p)
+        swayed = rows if bias is None else rows + bias[alive]
+        picks = draw(swayed, luck[active[:, None], time, draws][alive], temperature, top_p)
         tokens = np.full(draws.shape, END)
         tokens[alive] = picks
         totals[alive] += rows[np.arange(len(rows)), picks]

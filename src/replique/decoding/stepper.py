@@ -17,6 +17,7 @@ class Step(NamedTuple):
     scores: Floats  # [P, K, V]: log-probabilities of the next token; the caller may overwrite them
     state: Any
     attention: Floats | None = None  # [P, K, S]
+    bias: Floats | None = None  # [P, K, V]: sways what sampling draws, but is no part of a score
 
 
 class Stepper(Protocol):
@@ -64,10 +65,27 @@ class AntiLM:
 
     def step(self, state: Any, tokens: Integers) -> Step:
         prompted, unprompted, weight = state
-        scores, prompted, attention = self.model.step(prompted, tokens)
-        usual, unprompted, _ = self.language.step(unprompted, tokens)
-        return Step(scores - weight * usual, (prompted, unprompted, weight * self.decay), attention)
+        scores, prompted, attention, _ = self.model.step(prompted, tokens)
+        usual, unprompted, *_ = self.language.step(unprompted, tokens)
+        step = Step(scores, (prompted, unprompted, weight * self.decay), attention)
+        return self.contrast(step, usual, weight)
+
+    def contrast(self, step: Step, usual: Floats, weight: float) -> Step:
+        return step._replace(scores=step.scores - weight * usual)
 
     def select(self, state: Any, rows: Integers) -> Any:
         prompted, unprompted, weight = state
         return self.model.select(prompted, rows), self.language.select(unprompted, rows), weight
+
+
+class Guided(AntiLM):
+    """Sways sampling towards the tokens that the prompt makes likelier than they usually are.
+
+    A few such draws are more to the point than dozens of plain ones. The sway is capped, or the
+    prompt's rarest word, which gains most, would be in every reply.
+    """
+
+    CAP = 1.2  # nats
+
+    def contrast(self, step: Step, usual: Floats, weight: float) -> Step:
+        return step._replace(bias=weight * np.minimum(step.scores - usual, self.CAP))

@@ -20,6 +20,7 @@ from .validation import Validation
 from .workers import Threads
 
 WARM_UP_STEPS = 20
+RECENCY = 20  # the average looks back over about a twentieth of the steps
 
 
 class Trainer(nn.Module):
@@ -37,6 +38,9 @@ class Trainer(nn.Module):
         self.run, self.config = run, run.config.training
         self.examples, self.validation, self.workers = examples, validation, workers
         self.objective = objective.to(workers.device)
+        # The weights that are validated and kept are an average over the last few percent of the
+        # steps. That removes the noise of a high learning rate, wherever a run is stopped.
+        self.average = copy.deepcopy(objective.network).eval()
         self.best = copy.deepcopy(objective.network).eval()
         self.optimizers = optimizers(objective, self.config)
         precision = self.config.precision
@@ -97,17 +101,18 @@ class Trainer(nn.Module):
         shrink = torch.tensor(max(1.0, norm / self.config.clip), device=device)
         rate = self.config.learning_rate * min((run.step + 1) / WARM_UP_STEPS, 1 - run.progress)
         self.workers.map(lambda pair: pair[0](pair[1], rate, shrink), moving)
+        share = RECENCY / (run.step + RECENCY)
+        weights = zip(self.average.parameters(), self.objective.network.parameters(), strict=True)
+        self.workers.map(lambda pair: pair[0].data.lerp_(pair[1].data, share), weights)
         run.step, run.tokens = run.step + 1, run.tokens + tokens
         run.sums = (figures.double().cpu().numpy() + (run.sums or 0)).tolist()
 
     def validate(self) -> None:
-        run, network = self.run, self.objective.network
-        network.eval()
+        run, network = self.run, self.average
         loss, bits_per_byte = self.validation.loss(network, self.workers)
         # Guessing at random costs log V. Ten times that is no overfitting.
         self._check(loss if loss < 10 * math.log(len(network.decoder.bias)) else math.inf)
         (samples,) = self.workers.map(self.validation.samples, [network])
-        network.train()
         sums = zip(self.objective.figures, run.sums, strict=False)
         figures = {name: total / count for name, (total, count) in sums if count}
         point = Point(run.step, run.seconds, run.epochs_done, loss, bits_per_byte, figures, samples)

@@ -82,10 +82,11 @@ def _article(name: str, work: Workload) -> dict[str, Any]:
 
 def _default(work: Workload) -> dict[str, Any]:
     prompts, replies = work.sizes("prompt") / BYTES_A_TOKEN, work.sizes("reply") / BYTES_A_TOKEN
-    reverse, unprompted = 0.3, 0.03
     data = len(work.pairs) * (replies.mean() + 1)
+    # Where there is time to spare, the prompts are so much more text to learn the language from.
+    reverse, unprompted = 1.0 if work.tokens_seen(5e5, data, math.inf) > 20 * data else 0.3, 0.05
     epoch_tokens = data * (1 + reverse + unprompted)
-    max_epochs = float(np.clip(6e6 / epoch_tokens, 12, 40))
+    max_epochs = float(np.clip(2e6 / epoch_tokens, 12, 40))
 
     def seen(width: int) -> float:
         return work.tokens_seen(19 * width**2 + 1100 * width, epoch_tokens, max_epochs)
@@ -96,7 +97,7 @@ def _default(work: Workload) -> dict[str, Any]:
     epochs = seen(width) / epoch_tokens
     # Nothing can be overfitted that is seen once.
     dropout = round(float(np.clip(0.06 * math.log2(epochs / 1.2), 0, 0.3)), 2)
-    size = int(np.clip(round(400 + 2.3 * math.sqrt(data), -2), 500, 8000))
+    size = int(np.clip(round(1500 + 1.7 * math.sqrt(data), -2), 0, 8000))
     reply_length = int(np.clip(1.5 * np.percentile(replies, 90), 64, 512))
     return {
         "prompt": {"size": size, "max_length": int(np.clip(np.percentile(prompts, 95), 48, 512))},
@@ -118,7 +119,7 @@ def _default(work: Workload) -> dict[str, Any]:
             "learning_rate": 6e-3 * (128 / width) ** 0.5,
             "embedding_pace": 2.0,
             "weight_decay": 0.08,
-            "softmax_words": 1000 if size > 2000 else 0,
+            "softmax_words": 1000 if size > 2500 else 0,
             "reverse": reverse,
             "unprompted": unprompted,
             "max_epochs": max_epochs,
