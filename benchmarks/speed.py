@@ -121,7 +121,7 @@ def cells(cornell: Path, work: Path) -> None:
         options = "--preset", "char2char", "--minutes", 0.25
         shutil.rmtree(work / cell, ignore_errors=True)
         run = command.train(work / cell, splits, *options, settings=settings)["training"]
-        # In units of 256²: three two-way layers and the keys; three layers, the context and the query.
+        # In 256²: three two-way layers and the keys; three layers, the context and the query.
         products = (4.5 * gates + 1) * read_per_written + 7 * gates + 1
         rate = run["tokens"] / run["seconds"]
         return [cell, f"{rate:,.0f}", f"{6 * 256**2 * products * rate / 1e9:.0f}"]
@@ -148,7 +148,8 @@ def replying(cornell: Path, work: Path) -> None:
             spent = time.perf_counter() - began
             written = sum(len(model.codec.target(reply)) for reply in replies)
             shown = [
-                f"{1e6 * s / n:,.0f} µs ({1e3 * s / len(some):.1f} ms for {n / len(some):.1f} tokens)"
+                f"{1e6 * s / n:,.0f} µs "
+                f"({1e3 * s / len(some):.1f} ms for {n / len(some):.1f} tokens)"
                 for s, n in ((seconds, tokens), (spent, written))
             ]
             yield [f"A token, {name}", *shown, f"{seconds / tokens / (spent / written):.1f}"]

@@ -101,8 +101,8 @@ class Study:
         )
         return [
             "## Networks",
-            "Solid lines are validation and dashed ones training. Perplexities compare only between "
-            "decoders of one level. Replies are by beam search.",
+            "Solid lines are validation and dashed ones training. Perplexities compare only "
+            "between decoders of one level. Replies are by beam search.",
             "![Learning curves of the three presets](study-networks.png)",
             figures(
                 {f"{p}, {v}": x for (p, v), x in found.items()},
@@ -176,7 +176,8 @@ class Study:
             )
         return [
             "## Decoding",
-            f"The default preset, trained for {10 * STRETCH} minutes on all the training films, on 2,000 test prompts.",
+            f"The default preset, trained for {10 * STRETCH} minutes on all the training films, "
+            "on 2,000 test prompts.",
             figures({**found, "the films' own": found["beam"]["real"]}, [*VARIETY, "chrf"]),
             samples({s: (model, {"strategy": s}) for s in STRATEGIES}),
         ]
@@ -221,7 +222,8 @@ class Study:
         figure.savefig(DOCS / "study-adversarial.png", dpi=100)
         return [
             "## Adversarial training",
-            "That model, after one more pass over 14,000 pairs against a discriminator. The first fifth only warms the discriminator up.",
+            "That model, after one more pass over 14,000 pairs against a discriminator. The first "
+            "fifth only warms the discriminator up.",
             "![Curves of adversarial training](study-adversarial.png)",
             figures(found, ["bits_per_byte", "prompt_match", *VARIETY]),
             samples(
@@ -293,11 +295,11 @@ def study(cornell: Path, work: Path) -> None:
     verdicts = (row([claim, "yes" if held else "**no**", why]) for claim, held, why in run.claims)
     opening = [
         "# The article's study",
-        "`python -m benchmarks CORNELL study` reruns the experiments of *Seq2Seq Models for Short Answer "
-        "Generation* and writes this page, verdicts included. The article's networks learn from "
-        f"{PAIRS:,} Cornell pairs, a twentieth of its data, so that two cores can train them all. Each "
-        "is trained once, and measured on 500 pairs from other films. Margins are 95% intervals over "
-        "the test pairs, not over runs. The sample prompts are model-written.",
+        "`python -m benchmarks CORNELL study` reruns the experiments of *Seq2Seq Models for Short "
+        "Answer Generation* and writes this page, verdicts included. The article's networks learn "
+        f"from {PAIRS:,} Cornell pairs, a twentieth of its data, so that two cores can train them "
+        "all. Each is trained once, and measured on 500 pairs from other films. Margins are 95% "
+        "intervals over the test pairs, not over runs. The sample prompts are model-written.",
         "\n".join([header("The article's claim", "Held", "Evidence"), *verdicts]),
     ]
     (DOCS / "study.md").write_text("\n\n".join([*opening, *sections]) + "\n")

@@ -12,6 +12,7 @@ import sacrebleu
 import replique
 from replique import RepliqueError
 from replique.evaluation import _jackknife, variety
+from replique.text.words import last_sentences, repetition
 
 STRATEGIES = ["greedy", "beam", "sample", "anti-lm", "mmi"]
 ODD_PROMPTS = [
@@ -71,6 +72,7 @@ def test_attention_rows_are_distributions_over_the_prompt(model):
         (lambda model: model.reply(None), "strings"),
         (lambda model: model.reply_many("hi"), "list"),
         (lambda model: model.score([("a", "b", "c")]), "prompt, reply"),
+        (lambda model: model.score([("a", "b"), ("a", "b" * 100_001)]), "pair 2.*limit"),
     ],
 )
 def test_bad_calls(model, call, message):
@@ -102,6 +104,14 @@ replique.load({str(model.path)!r}).reply("hi")
 assert not {{"torch", "numba"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_onnx_runtime_starts_no_telemetry(model, command, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    monkeypatch.setenv("HOME", str(tmp_path))  # where it would keep its identifier and its events
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert command("reply", "and the cat?", "-m", model.path).stdout == "it says meow!\n"
+    assert not list(tmp_path.iterdir())
 
 
 def test_reply_writes_one_line_for_each_line(model, command):
@@ -163,3 +173,15 @@ def test_a_bad_source_gets_one_line(command, tmp_path, content, cause):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert cause in done.stderr
     assert not (tmp_path / "model").exists()
+
+
+def test_repetition_counts_long_words_and_parrots():
+    assert repetition("Is the captain dead?", "No, the captain is asleep in his room.") == 4
+    assert repetition("Is the captain dead?", "The captain?") == 4 + 6
+
+
+def test_the_reverse_model_guesses_whole_last_sentences():
+    text = "A first sentence that is long. And then a second one. Right?"
+    assert last_sentences(text, 99) == text
+    assert last_sentences(text, 40) == "And then a second one. Right?"
+    assert last_sentences(text, 12) == "one. Right?"

@@ -11,7 +11,7 @@ from replique.decoding.beam import beam_search, best_continuations
 from replique.decoding.rules import Rules
 from replique.decoding.sampling import draw, sample
 from replique.decoding.scoring import score
-from replique.decoding.stepper import AntiLM
+from replique.decoding.stepper import AntiLM, Guided
 from replique.nn.cells import CELLS
 from replique.nn.stepper import TorchStepper
 from replique.runtime.stepper import OnnxStepper
@@ -70,6 +70,19 @@ def test_anti_lm_finds_the_best_reply_by_its_formula(small):
         totals = of_every_reply(small, prompt).sum(1) - 0.9 * usual
         assert [h.tokens for h in hypotheses] == [EVERY_REPLY[i] for i in np.argsort(-totals)[:3]]
         assert hypotheses[0].total == pytest.approx(totals.max(), abs=1e-4)
+
+
+def test_guidance_sways_the_draws_but_not_their_scores(small):
+    model, prompt = TorchStepper(small), PROMPTS[0]
+    stepper = Guided(model, model, weight=2, decay=1)
+    (drawn,) = sample(stepper, [prompt], Rules(1), [np.random.default_rng(0)], 3000)
+    prompted, usual = of_every_reply(small, prompt)[:3], of_every_reply(small, [UNPROMPTED])[:3]
+    odds = np.exp(prompted + 2 * np.minimum(prompted - usual, Guided.CAP))[:, 0]
+    counts = Counter(hypothesis.tokens[0] for hypothesis in drawn)
+    assert [counts[token] / 3000 for token in (4, 5, 6)] == pytest.approx(
+        odds / odds.sum(), abs=0.03
+    )
+    assert drawn[0].total == pytest.approx(prompted[drawn[0].tokens[0] - 4].sum(), abs=1e-4)
 
 
 @pytest.mark.parametrize("vocabulary", [5, 128, 1000])

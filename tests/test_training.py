@@ -2,7 +2,9 @@
 
 import math
 import time
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -208,3 +210,10 @@ def test_the_report_shows_text_as_text_and_loads_nothing(tmp_path):
     assert "&lt;script&gt;" in report and "&lt;img src=//x&gt; &amp;amp;" in report
     assert "<script" not in report and "<img" not in report and "http:" not in report
     assert "<polyline" in report and 'class="map"' in report
+
+
+def test_every_setting_is_documented():
+    page = (Path(__file__).parent.parent / "docs/settings.md").read_text("utf-8")
+    for section, values in msgspec.to_builtins(Config()).items():
+        text = page.split(f"`[{section}]`")[1].split("\n## ")[0]
+        assert [name for name in values if f"`{name}`" not in text] == []

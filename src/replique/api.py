@@ -1,7 +1,5 @@
 """`train`, `load` and `pairs`."""
 
-import math
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,7 +35,7 @@ def train(
     task: str = "chat",
     objective: str = "likelihood",
     config: str | Path | Mapping[str, Any] | None = None,
-    start_from: str | Path | None = None,
+    start_from: str | Path = "scratch",
     seed: int = 0,
     resume: bool = False,
     overwrite: bool = False,
@@ -51,36 +49,33 @@ def train(
     choose what to read are `me`, `threads`, `since`, `until`, `keep_out` and `pairing`.
     Ctrl-C saves a usable model, and then raises KeyboardInterrupt as usual.
     """
-    began = time.monotonic()
     from .corpus import Selection, read
+    from .training.request import Request
 
-    start = None if start_from in (None, "scratch") else Path(str(start_from)).expanduser()
-    if minutes is not None and epochs is not None:
-        raise RepliqueError("Both --minutes and --epochs were given. Choose one.")
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise RepliqueError(f"--minutes is {minutes}. Give a number above 0.")
-    if epochs is not None and not (isinstance(epochs, int) and epochs > 0):
-        raise RepliqueError(f"--epochs is {epochs}. Give a whole number above 0.")
-    if not 0 <= seed < 2**63:
-        raise RepliqueError(f"--seed is {seed}. Give a whole number from 0 to 2^63 - 1.")
-    if objective not in ("likelihood", "adversarial"):
-        raise RepliqueError(f"Unknown objective {objective!r}. Choose likelihood or adversarial.")
-    if objective == "adversarial" and not start:
-        raise RepliqueError("Adversarial training improves a trained model. Name one with --from.")
     if unknown := selection.keys() - set(Selection.__struct_fields__):
         raise RepliqueError(f"train has no option `{min(unknown)}`. See help(replique.train).")
-    chosen, changes = Selection(**selection), read_changes(config)
+    chosen = Selection(**selection)
 
     def corpora() -> "tuple[Corpus, Corpus | None]":
         return read(source, chosen, ask), None if valid is None else read(valid, chosen, ask)
 
-    from .training.job import Job  # and with it PyTorch
+    request = Request(
+        read=corpora,
+        output=Path(output).expanduser(),
+        minutes=minutes,
+        epochs=epochs,
+        preset=preset,
+        task=task,
+        objective=objective,
+        changes=read_changes(config),
+        start_from=None if start_from == "scratch" else Path(start_from).expanduser(),
+        seed=seed,
+        resume=resume,
+        overwrite=overwrite,
+        quiet=quiet,
+    )
+    from .training.job import run_job  # and with it PyTorch
 
-    path = Path(output).expanduser()
-    job = Job(
-        corpora, path, began, minutes, epochs, preset, task, objective, changes, start, seed,
-        resume, overwrite, quiet,
-    )  # fmt: skip
-    if not job.run():
+    if not run_job(request):
         raise SystemExit  # under torchrun, only the first rank holds the model and goes on
-    return Model(path)
+    return Model(request.output)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from . import folder
 from .config import Decoding, changed
 from .decoding.replier import Candidate, Replier
@@ -12,6 +14,8 @@ from .decoding.stepper import Floats
 from .errors import RepliqueError
 from .runtime.stepper import OnnxStepper
 from .text.codec import Codec
+
+LONGEST_SCORED = 100_000  # characters
 
 
 class Model:
@@ -54,6 +58,12 @@ class Model:
         checked = [_texts(pair) for pair in pairs]
         if any(len(pair) != 2 for pair in checked):
             raise RepliqueError("Each pair to score must be (prompt, reply).")
+        for number, (_, reply) in enumerate(checked, 1):
+            if len(reply) > LONGEST_SCORED:
+                raise RepliqueError(
+                    f"The reply of pair {number} has {len(reply):,} characters, over the limit of "
+                    f"{LONGEST_SCORED:,}. Shorten it, or leave it out."
+                )
         return self._replier.score([(prompt, reply) for prompt, reply in checked])
 
     def attention(self, prompt: str, reply: str) -> tuple[list[str], list[str], Floats]:
@@ -71,6 +81,8 @@ class Model:
         if "strategy" not in given and given.keys() & {"beam", "temperature"}:
             given["strategy"] = "beam" if "beam" in given else "sample"
         decoding = changed(self.config.decoding, given) if given else self.config.decoding
+        if decoding.guidance and not self.config.training.unprompted:
+            decoding = msgspec.structs.replace(decoding, guidance=0)
         needed = {"mmi": "reverse", "anti-lm": "unprompted"}.get(decoding.strategy)
         if needed and not getattr(self.config.training, needed):
             if "strategy" not in given:

@@ -27,10 +27,12 @@ ConfigPath = Annotated[
 
 
 def decoding_options(config: Path | None, **flags: object) -> dict:
-    from ..config import read_changes
+    from ..config import Config, changed, read_changes
 
     given = {name: value for name, value in flags.items() if value is not None}
-    return {**read_changes(config).get("decoding", {}), **given}
+    section = read_changes(config).get("decoding", {})
+    changed(Config(), {"decoding": section})  # for its checks
+    return {**section, **given}
 
 
 def reply(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from replique.cli.terminal import json_line, one_line, tell
+from replique.terminal import json_line, one_line, tell
 
 PANEL = "What to read"
 OFFERED = 20  # names, when asking for the owner

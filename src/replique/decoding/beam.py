@@ -42,19 +42,16 @@ def beam_search(
             total, prompt = float(totals[line, place]), active[line]
             totals[line, place] = -np.inf
             if (rank := total / length**length_penalty) > to_beat[prompt]:
-                ranked = finished[prompt]
-                ranked.append(
-                    (rank, Hypothesis(written[line, parents[line, place]].tolist(), total))
-                )
+                ranked, reply = finished[prompt], written[line, parents[line, place]].tolist()
+                ranked.append((rank, Hypothesis(reply, total)))
                 ranked.sort(key=lambda entry: -entry[0])
                 if len(ranked) >= n_best:
                     to_beat[prompt] = ranked[n_best - 1][0]
 
         # A negative total ranks best at the greatest length, and a positive one at the least.
         hope = totals.max(1) + ceiling(length)
-        (lines,) = (
-            np.maximum(hope / longest, hope / length**length_penalty) > to_beat[active]
-        ).nonzero()
+        hope = np.maximum(hope / longest, hope / length**length_penalty)
+        (lines,) = (hope > to_beat[active]).nonzero()
         if not len(lines):
             break
         if len(lines) < len(active):

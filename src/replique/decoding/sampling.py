@@ -19,7 +19,7 @@ def sample(
     temperature: float = 1.0,
     top_p: float = 1.0,
 ) -> list[list[Hypothesis]]:
-    """Draw `count` replies a prompt. Each prompt has its own generator, so batches do not matter."""
+    """Draw `count` replies a prompt. Each prompt has a generator, so batches do not matter."""
     luck = np.stack([random.random((rules.max_length + 1, count)) for random in generators])
     drawn: list[dict[int, Hypothesis]] = [{} for _ in prompts]
     active = np.arange(len(prompts))  # [P]
@@ -49,10 +49,8 @@ def sample(
         (lines,) = alive.any(1).nonzero()
         kept = lines[:, None], np.argsort(~alive[lines], kind="stable")[:, : alive.sum(1).max()]
         state = stepper.select(state, kept[0] * alive.shape[1] + kept[1])
-        active, draws, alive, totals, tokens = (
-            active[lines],
-            *(x[kept] for x in (draws, alive, totals, tokens)),
-        )
+        active = active[lines]
+        draws, alive, totals, tokens = (x[kept] for x in (draws, alive, totals, tokens))
         written = np.concatenate([written[kept], tokens[..., None]], -1)
     return [[replies[number] for number in range(count)] for replies in drawn]
 

@@ -34,10 +34,7 @@ class Seq2Seq(nn.Module):
         # With three axes this exports as a MatMul, which is quantised, and not as a Gemm.
         state = torch.tanh(self.bridge(summary[None]))
         state = torch.cat(state.split(self.state_size, -1))
-        attention = self.decoder.stack.layers[0].attention
-        keys = (
-            attention.get_submodule("key")(values) if isinstance(attention, nn.Module) else values
-        )
+        keys = self.decoder.stack.keys(values)
         padding = padding_scores(lengths.to(prompts.device), prompts.shape[1])
         return state, Memory(prompts, padding, values, keys)
 

@@ -28,6 +28,12 @@ class Stack(nn.Module):
         self.norms = nn.ModuleList(norm(config.width) for _ in range(depth))
         self.dropout = Dropout(config.dropout)
 
+    def keys(self, values: Tensor) -> Tensor:
+        """Return `Memory.keys`. Without attention, nothing reads them."""
+        first = self.layers[0]
+        assert isinstance(first, Recurrent)
+        return first.attention.key(values) if first.attention else values
+
     def forward(
         self,
         inputs: Tensor,

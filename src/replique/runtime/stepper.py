@@ -12,7 +12,7 @@ from ..text.ragged import Integers, Ragged
 
 State = tuple[Floats, dict[str, Any]]  # [depth, P, K, parts·H], and the memory of P prompts
 
-onnxruntime.disable_telemetry_events()
+onnxruntime.disable_telemetry_events()  # in case the program had imported it before us
 
 
 def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:

@@ -33,6 +33,10 @@ class Codec:
         )
         return Codec(prompts, replies, config.prompt.max_length, config.reply.max_length)
 
+    @property
+    def serialised(self) -> list[bytes]:
+        return [self.prompts.serialised, self.replies.serialised]
+
     def source(self, text: str, marker: int = END) -> list[int]:
         """Return what the encoder reads: the text's end, which a reply answers, then a marker."""
         recent = text[-64 * self.prompt_length :]  # no need to tokenize a whole book

@@ -87,8 +87,6 @@ class Checkpoint(msgspec.Struct):
             with safe_open(path, "pt") as file:
                 run = folder.decode_versioned(file.metadata()["run"], Run, path)
                 tokenizers = msgspec.json.decode(file.metadata()["tokenizers"], type=list[bytes])
-                return cls(
-                    run, tokenizers, {name: file.get_tensor(name).clone() for name in file.keys()}
-                )  # noqa: SIM118
+            return cls(run, tokenizers, safetensors.torch.load(path.read_bytes()))
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise folder.damaged(path, str(error)) from None

@@ -12,15 +12,20 @@ from torch import Tensor, nn
 from ..errors import RepliqueError
 from ..nn.backend import has_bfloat16
 from ..nn.dropout import noise_from
+from ..text.tokenizer import END
 from .batches import Examples, Shard
 from .checkpoint import Point, Run
 from .objectives import Likelihood
 from .optimizer import optimizers
 from .validation import Validation
-from .workers import Threads
+from .workers import Gradients, Threads
 
 WARM_UP_STEPS = 20
 RECENCY = 20  # the average looks back over about a twentieth of the steps
+
+
+class Diverged(RepliqueError):
+    pass
 
 
 class Trainer(nn.Module):
@@ -64,11 +69,10 @@ class Trainer(nn.Module):
                 if run.minutes:
                     spent = (time.monotonic() - began) / max(deadline - began, 1e-9)
                     progress = max(progress, first_progress + (1 - first_progress) * spent)
-                before, run.progress = run.progress, self.workers.agree(min(progress, 1))
+                passed = int(run.progress * self.config.validations)
+                run.progress = self.workers.agree(min(progress, 1))
                 run.seconds = first_seconds + time.monotonic() - began
-                if int(before * self.config.validations) < int(
-                    run.progress * self.config.validations
-                ):
+                if int(run.progress * self.config.validations) > passed:
                     self.validate()
                     if self.workers.agree(self.stalled()):
                         run.progress = 1
@@ -76,27 +80,39 @@ class Trainer(nn.Module):
                 if run.progress >= 1:
                     return
 
-    def update(self, shards: list[Shard]) -> None:
+    def compile_kernels(self) -> float:
+        """Take two pairs there and back, which compiles what is not cached. Return the seconds."""
+        began = time.monotonic()
+        self._gradients([Shard(np.arange(2) % self.examples.count, np.full(2, END), 0)])
+        return time.monotonic() - began
+
+    def _gradients(self, shards: list[Shard]) -> tuple[Gradients, Tensor]:
         run, device = self.run, self.workers.device
-        tokens = sum(shard.tokens for shard in shards)
 
         def task(objective: nn.Module, number: int) -> tuple[Tensor, Tensor]:
             random = np.random.default_rng([run.seed, run.step, number, 1])
             if device.type == "cuda":
                 torch.cuda.manual_seed(int(random.integers(2**63)))
             batch = self.examples.batch(shards[number], device)
-            with noise_from(random), torch.autocast(device.type, torch.bfloat16, self.bfloat16):
+            with noise_from(random), self._precision():
                 loss, figures = objective(batch, run.progress, random)
             # One divisor for every shard of every update, so that each token weighs the same.
             return loss / self.config.batch_tokens, figures
 
-        gradients, figures = self.workers.gradients(task, len(shards))
+        return self.workers.gradients(task, len(shards))
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.workers.device.type, torch.bfloat16, self.bfloat16)
+
+    def update(self, shards: list[Shard]) -> None:
+        run, device = self.run, self.workers.device
+        gradients, figures = self._gradients(shards)
         moving = [
             pair for pair in zip(self.optimizers, gradients, strict=True) if pair[1] is not None
         ]
         moving.sort(key=lambda pair: -pair[1].numel())  # the large first, so threads end together
         norm = math.sqrt(sum(self.workers.map(lambda pair: _squared_norm(pair[1]), moving)))
-        self._check(norm + float(figures.sum()))
+        self._check(math.isfinite(norm + float(figures.sum())))
 
         shrink = torch.tensor(max(1.0, norm / self.config.clip), device=device)
         rate = self.config.learning_rate * min((run.step + 1) / WARM_UP_STEPS, 1 - run.progress)
@@ -104,17 +120,17 @@ class Trainer(nn.Module):
         share = RECENCY / (run.step + RECENCY)
         weights = zip(self.average.parameters(), self.objective.network.parameters(), strict=True)
         self.workers.map(lambda pair: pair[0].data.lerp_(pair[1].data, share), weights)
-        run.step, run.tokens = run.step + 1, run.tokens + tokens
+        run.step, run.tokens = run.step + 1, run.tokens + sum(shard.tokens for shard in shards)
         run.sums = (figures.double().cpu().numpy() + (run.sums or 0)).tolist()
 
     def validate(self) -> None:
         run, network = self.run, self.average
-        loss, bits_per_byte = self.validation.loss(network, self.workers)
-        # Guessing at random costs log V. Ten times that is no overfitting.
-        self._check(loss if loss < 10 * math.log(len(network.decoder.bias)) else math.inf)
-        (samples,) = self.workers.map(self.validation.samples, [network])
-        sums = zip(self.objective.figures, run.sums, strict=False)
+        sums = zip(self.objective.figures, run.sums, strict=True)
         figures = {name: total / count for name, (total, count) in sums if count}
+        loss, bits_per_byte = self.validation.loss(network, self.workers, self._precision)
+        guessing = math.log(len(network.decoder.bias))  # what a token costs at random
+        self._check(math.isfinite(loss) and figures["training"] < 3 * guessing)
+        (samples,) = self.workers.map(self.validation.samples, [network])
         point = Point(run.step, run.seconds, run.epochs_done, loss, bits_per_byte, figures, samples)
         run.sums = []
         run.history.append(point)
@@ -126,9 +142,9 @@ class Trainer(nn.Module):
         since = [point for point in self.run.history if point.step > self.run.best.step]
         return 0 < self.config.patience <= len(since)
 
-    def _check(self, figure: float) -> None:
-        if not math.isfinite(figure):
-            raise RepliqueError(
+    def _check(self, healthy: bool) -> None:
+        if not healthy:
+            raise Diverged(
                 f"The loss diverged at step {self.run.step + 1}. Train again with a learning_rate "
                 f"below {self.config.learning_rate:g} in the [training] section of --config."
             )

@@ -16,8 +16,6 @@ LOCK = ".lock"
 
 def check(output: Path, resume: bool, overwrite: bool) -> None:
     """Refuse an output that holds something, unless told what to do with it."""
-    if resume and overwrite:
-        raise RepliqueError("--resume keeps a run and --overwrite replaces it. Choose one.")
     if output.exists() and not output.is_dir():
         raise RepliqueError(f"{output} is a file. Name a folder for the model.")
     held = {path.name for path in output.glob("*") if path.name != LOCK and path.suffix != ".draft"}

@@ -10,7 +10,6 @@ import numpy as np
 
 from ..config import Config, changed
 from ..corpus import Pair
-from ..errors import RepliqueError
 
 WORDS = {"level": "word", "size": 8000, "max_length": 64}
 CHARACTERS = {"level": "char", "size": 55, "max_length": 200}
@@ -48,10 +47,6 @@ class Workload:
 
 
 def preset(name: str, task: str, work: Workload) -> Config:
-    if name not in ("default", *ARTICLE):
-        raise RepliqueError(f"Unknown preset {name!r}. Choose default, {', '.join(ARTICLE)}.")
-    if task not in ("chat", "translate"):
-        raise RepliqueError(f"Unknown task {task!r}. Choose chat or translate.")
     config = changed(Config(), _default(work) if name == "default" else _article(name, work))
     if task == "translate":  # one right answer: the likeliest, however often it repeats itself
         length = {"max_length": max(config.prompt.max_length, config.reply.max_length, 128)}
@@ -141,8 +136,16 @@ def _pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[
     }
 
 
-def adversarial(config: Config) -> Config:
-    """Return the settings for training a finished model further, against a discriminator."""
-    gently = {"optimizer": "adam", "learning_rate": 1e-3, "embedding_pace": 1.0}
-    # Validation measures likelihood, which this objective gives up a little of on purpose.
-    return changed(config, {"training": {**gently, "keep": "last", "patience": 0}})
+def continued(base: Config, fresh: Config, objective: str) -> Config:
+    """Return the settings for carrying on from a model: its own, paced for the new data."""
+    paced = ("batch_tokens", "shards", "validations", "max_epochs", "patience", "keep")
+    paced += ("learning_rate", "embedding_pace", "optimizer", "precision", "device")
+    training = {name: getattr(fresh.training, name) for name in paced}
+    # Half the usual rate, so that what it knows is not washed out at once.
+    training["learning_rate"] = 3e-3 * (128 / base.network.width) ** 0.5
+    if objective == "adversarial":
+        # Validation measures likelihood, which this objective gives up a little of on purpose.
+        training |= {"keep": "last", "patience": 0}
+        training |= {"optimizer": "adam", "learning_rate": 1e-3, "embedding_pace": 1.0}
+    dropout = {name: getattr(fresh.network, name) for name in ("dropout", "input_dropout")}
+    return changed(base, {"training": training, "network": dropout})

@@ -53,7 +53,8 @@ class Progress:
         self.say(
             f"{f'Resuming at step {run.step:,}:' if run.step else 'Training'} "
             f"{network.encoder_layers} + {network.decoder_layers} {network.cell.upper()} layers of "
-            f"{network.width} ({weights / 1e6:.1f} million weights) on {trainer.examples.count:,} pairs, "
+            f"{network.width} ({weights / 1e6:.1f} million weights) "
+            f"on {trainer.examples.count:,} pairs, "
             f"in {'bfloat16' if trainer.bfloat16 else 'float32'} on the "
             f"{'GPU' if trainer.workers.device.type == 'cuda' else 'CPU'}. Losses are nats a token."
         )

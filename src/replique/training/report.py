@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from ..decoding.scoring import alignment
+from ..nn.backend import plain_formulas
 from ..nn.stepper import TorchStepper
 from .loop import Trainer
 
@@ -65,7 +66,9 @@ def _heat_maps(trainer: Trainer) -> list[dict[str, Any]]:
     codec, stepper, maps = trainer.examples.codec, TorchStepper(trainer.best), []
     for prompt, reply in zip(trainer.validation.prompts, trainer.run.best.samples, strict=True):
         source, target = codec.source(prompt), codec.target(reply)[:40]
-        if (weights := alignment(stepper, source, target)) is not None:
+        with plain_formulas():
+            weights = alignment(stepper, source, target)
+        if weights is not None:
             written = [codec.replies.tokens[token] for token in target]
             maps.append(
                 {

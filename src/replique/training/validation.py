@@ -1,7 +1,7 @@
 """How a network is doing on held-out pairs: its loss, and what it says."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -10,6 +10,7 @@ import torch
 from ..config import Decoding
 from ..corpus import Pair
 from ..decoding.replier import Replier
+from ..nn.backend import plain_formulas
 from ..nn.seq2seq import Seq2Seq
 from ..nn.stepper import TorchStepper
 from ..text.codec import Codec
@@ -35,12 +36,15 @@ class Validation:
         distinct = list(dict.fromkeys(short or [pair.prompt[-60:] for pair in pairs]))
         self.prompts = distinct[:: len(distinct) // SAMPLES or 1][:SAMPLES]
 
-    def loss(self, network: Seq2Seq, workers: Threads) -> tuple[float, float | None]:
+    def loss(
+        self, network: Seq2Seq, workers: Threads, precision: Callable[[], torch.autocast]
+    ) -> tuple[float, float | None]:
         """Return nats a token under the full softmax and, if nothing is lost, bits a byte."""
 
         @torch.no_grad()
         def nats(shard: Shard) -> float:
-            return -float(network(*self.examples.batch(shard, workers.device)).sum())
+            with precision():
+                return -float(network(*self.examples.batch(shard, workers.device)).sum())
 
         shards = self.examples.in_order(2000)
         total = sum(workers.map(nats, shards))
@@ -48,5 +52,7 @@ class Validation:
         return total / sum(shard.tokens for shard in shards), bits_per_byte
 
     def samples(self, network: Seq2Seq) -> list[str]:
-        found = Replier(TorchStepper(network), self.codec).candidates(self.prompts, self.decoding)
+        replier = Replier(TorchStepper(network), self.codec)
+        with plain_formulas():  # too little work to compile float32 kernels for
+            found = replier.candidates(self.prompts, self.decoding)
         return [candidates[0].reply for candidates in found]
