@@ -77,7 +77,7 @@ START_UP = 4  # seconds that our command spends before and after its steps, at t
 def training(cornell: Path, work: Path) -> None:
     """Target tokens a second for the article's three presets."""
     splits = yardstick(cornell)
-    steps = {"word2word": 150, "word2char": 25, "char2char": 20}
+    steps = {"word2word": 150, "word2char": 50, "char2char": 25}
     cases = [
         Case(name, short(splits["train"]), splits["valid"], n, name) for name, n in steps.items()
     ]

@@ -17,7 +17,7 @@ from .command import header, row
 from .quality import DOCS, STRETCH, trained
 from .yardstick import short, spaced, write, yardstick
 
-PAIRS = 6000
+PAIRS = 4000
 PROMPTS = ["Where are you going?", "I made you some coffee.", "Who killed the captain?"]
 VARIANTS = {
     "neither": {"attention": False, "dropout": 0.0},
@@ -297,7 +297,7 @@ def study(cornell: Path, work: Path) -> None:
         "# The article's study",
         "`python -m benchmarks CORNELL study` reruns the experiments of *Seq2Seq Models for Short "
         "Answer Generation* and writes this page, verdicts included. The article's networks learn "
-        f"from {PAIRS:,} Cornell pairs, a twentieth of its data, so that two cores can train them "
+        f"from {PAIRS:,} Cornell pairs, a thirtieth of its data, so that two cores can train them "
         "all. Each is trained once, and measured on 500 pairs from other films. Margins are 95% "
         "intervals over the test pairs, not over runs. The sample prompts are model-written.",
         "\n".join([header("The article's claim", "Held", "Evidence"), *verdicts]),

@@ -63,7 +63,7 @@ def test_a_wide_beam_is_exhaustive_search(small, penalty, no_repeat):
 
 
 def test_anti_lm_finds_the_best_reply_by_its_formula(small):
-    stepper = AntiLM(TorchStepper(small), TorchStepper(small), weight=0.9, decay=0.6)
+    stepper = AntiLM(TorchStepper(small), TorchStepper(small), strength=0.9, decay=0.6)
     found = beam_search(stepper, PROMPTS, Rules(4), 200, 3, ceiling=stepper.ceiling)
     usual = of_every_reply(small, [UNPROMPTED]) @ 0.6 ** np.arange(5)
     for prompt, hypotheses in zip(PROMPTS, found, strict=True):
@@ -74,7 +74,7 @@ def test_anti_lm_finds_the_best_reply_by_its_formula(small):
 
 def test_guidance_sways_the_draws_but_not_their_scores(small):
     model, prompt = TorchStepper(small), PROMPTS[0]
-    stepper = Guided(model, model, weight=2, decay=1)
+    stepper = Guided(model, model, strength=2)
     (drawn,) = sample(stepper, [prompt], Rules(1), [np.random.default_rng(0)], 3000)
     prompted, usual = of_every_reply(small, prompt)[:3], of_every_reply(small, [UNPROMPTED])[:3]
     odds = np.exp(prompted + 2 * np.minimum(prompted - usual, Guided.CAP))[:, 0]

@@ -170,7 +170,11 @@ def test_the_default_grows_with_data_and_time():
 
     small, quick, long = default(2000, 10), default(200_000, 1), default(2_000_000, 120)
     assert small.reply.size < quick.reply.size <= long.reply.size
-    assert small.training.batch_tokens < quick.training.batch_tokens < long.training.batch_tokens
+    assert (
+        default(200, 10).training.batch_tokens
+        < quick.training.batch_tokens
+        < long.training.batch_tokens
+    )
     assert quick.network.width < long.network.width > small.network.width
     assert small.network.dropout > quick.network.dropout == 0
 

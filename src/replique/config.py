@@ -15,17 +15,17 @@ Share = Annotated[float, Meta(ge=0, le=0.9)]
 Depth = Annotated[int, Meta(ge=1, le=32)]
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Tokens(Settings):
+class Tokens(Settings, frozen=True):
     level: Literal["word", "char", "subword"] = "subword"
     size: Annotated[int, Meta(ge=1, le=200_000)] = 4000
     max_length: Annotated[int, Meta(ge=1, le=4096)] = 64
 
 
-class Network(Settings):
+class Network(Settings, frozen=True):
     cell: Literal["gru", "lstm", "tanh", "relu"] = "gru"
     width: Annotated[int, Meta(ge=8, le=4096, multiple_of=8)] = 256
     encoder_layers: Depth = 3
@@ -39,7 +39,7 @@ class Network(Settings):
     input_dropout: Share = 0.0
 
 
-class Training(Settings):
+class Training(Settings, frozen=True):
     batch_tokens: Annotated[int, Meta(ge=1)] = 1600
     shards: Annotated[int, Meta(ge=1, le=4096)] = 2
     optimizer: Literal["adam", "soap"] = "adam"
@@ -59,14 +59,14 @@ class Training(Settings):
     quantize: bool = True
 
 
-class Adversary(Settings):
+class Adversary(Settings, frozen=True):
     weight: Annotated[float, Meta(ge=0)] = 0.08
     warm_up: Share = 0.2
     temperature: Annotated[float, Meta(gt=0)] = 0.5
     max_length: Annotated[int, Meta(ge=1, le=4096)] = 24
 
 
-class Decoding(Settings):
+class Decoding(Settings, frozen=True):
     strategy: Literal["greedy", "beam", "sample", "anti-lm", "mmi"] = "beam"
     beam: Annotated[int, Meta(ge=1, le=1000)] = 5
     length_penalty: Annotated[float, Meta(ge=0, le=4)] = 0.0
@@ -78,15 +78,15 @@ class Decoding(Settings):
     anti_lm: Annotated[float, Meta(ge=0, le=2)] = 0.35
     anti_lm_decay: Annotated[float, Meta(ge=0, le=1)] = 0.8
     pool: Literal["sample", "beam"] = "sample"
-    candidates: Annotated[int, Meta(ge=1, le=1000)] = 5
+    candidates: Annotated[int, Meta(ge=1, le=1000)] = 4
     pool_temperature: Annotated[float, Meta(gt=0, le=100)] = 0.65
-    guidance: Annotated[float, Meta(ge=0, le=10)] = 1.0
-    mutual: Annotated[float, Meta(ge=0, le=1)] = 0.85
-    length_bonus: Annotated[float, Meta(ge=-100, le=100)] = 0.6
-    echo_penalty: Annotated[float, Meta(ge=0, le=100)] = 0.5
+    guidance: Annotated[float, Meta(ge=0, le=10)] = 0.8
+    mutual: Annotated[float, Meta(ge=0, le=1)] = 0.88
+    length_bonus: Annotated[float, Meta(ge=-100, le=100)] = 0.65
+    echo_penalty: Annotated[float, Meta(ge=0, le=100)] = 0.9
 
 
-class Config(Settings):
+class Config(Settings, frozen=True):
     prompt: Tokens = Tokens()
     reply: Tokens = Tokens()
     network: Network = Network()

@@ -71,7 +71,7 @@ def reply(
 def _arriving_lines() -> Iterator[list[str]]:
     """Yield whatever lines have come: a file goes in big batches, and a slow pipe never waits."""
     pending = bytearray()
-    while chunk := sys.stdin.buffer.read1(1 << 16):  # type: ignore[attr-defined]
+    while chunk := sys.stdin.buffer.read1(1 << 16):  # type: ignore[union-attr]
         pending += chunk
         if b"\n" in chunk:
             *lines, pending = pending.split(b"\n")

@@ -151,4 +151,6 @@ def _raise(error: OSError) -> None:
 def _decode(data: bytearray) -> str:
     from bs4.dammit import UnicodeDammit
 
+    if not data:  # it would log a warning
+        return ""
     return UnicodeDammit(bytes(data), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""

@@ -21,7 +21,8 @@ from .stepper import AntiLM, Guided, Stepper, Tokens, padded_length
 
 T = TypeVar("T")
 BATCH_ROWS = 160  # hypotheses a step: enough to fill the products, few enough to stay in cache
-GUESSED = 64  # characters of the prompt that the reverse model scores
+SPARE = 1  # draws beyond a pool: the last to end takes longest, and has mostly lost its way
+GUESSED = 56  # characters of the prompt that the reverse model scores
 LONG_ENOUGH = 10  # words: more earn no bonus, since long replies wander
 
 
@@ -62,26 +63,26 @@ class Replier:
             temperature=options.pool_temperature,
             seed=options.seed or 0,
         )
-        pools = self._search(prompts, pooling, count, options.guidance)
+        pools = self._search(prompts, pooling, count, pooling=True)
         return [pool[:n_best] for pool in self._reranked(prompts, pools, options)]
 
     def _search(
-        self, prompts: Sequence[str], options: Decoding, count: int, guidance: float = 0
+        self, prompts: Sequence[str], options: Decoding, count: int, pooling: bool = False
     ) -> list[list[Candidate]]:
         model, sources = self.stepper, [self.codec.source(prompt) for prompt in prompts]
         rules = Rules(options.max_length, no_repeat=options.no_repeat)
         sampling = options.strategy == "sample" and options.temperature > 0
+        guidance = options.guidance if pooling else 0
         beam = max(options.beam, count) if options.strategy in ("beam", "anti-lm") else 1
 
         def work(batch: list[int]) -> list[list[Hypothesis]]:
             chosen = [sources[i] for i in batch]
             # Asked with no prompt, the network is its own language model.
             if sampling:
-                stepper = Guided(model, model, guidance, decay=1) if guidance else model
+                stepper = Guided(model, model, guidance) if guidance else model
                 generators = [_generator(options.seed, source) for source in chosen]
-                return sample(
-                    stepper, chosen, rules, generators, count, options.temperature, options.top_p
-                )
+                shape = options.temperature, options.top_p, SPARE if pooling else 0
+                return sample(stepper, chosen, rules, generators, count, *shape)
             if options.strategy == "anti-lm":
                 anti_lm = AntiLM(model, model, options.anti_lm, options.anti_lm_decay)
                 return beam_search(
@@ -92,13 +93,20 @@ class Replier:
         found = self._in_batches(work, sources, BATCH_ROWS // (count if sampling else beam) or 1)
         pools, unscored = [], []
         for prompt, hypotheses in zip(prompts, found, strict=True):
+            texts = [self.codec.replies.decode(tokens) for tokens, _ in hypotheses]
+            # Search can spell a text in unusual tokens, but its probability is that of its own.
+            usual = [
+                self.codec.replies.encode(x) == h.tokens
+                for x, h in zip(texts, hypotheses, strict=True)
+            ]
             pool = []
-            for tokens, total in hypotheses:
-                text = self.codec.replies.decode(tokens)
-                rank = total / (len(tokens) + 1) ** options.length_penalty
-                pool.append(Candidate(text, rank, total))
-                # Search can spell a text in unusual tokens, but its probability is that of its own.
-                if options.strategy == "anti-lm" or self.codec.replies.encode(text) != tokens:
+            for text, (tokens, total), is_usual in zip(texts, hypotheses, usual, strict=True):
+                if pooling and any(usual) and not is_usual:
+                    continue  # most likely a made-up word
+                pool.append(
+                    Candidate(text, total / (len(tokens) + 1) ** options.length_penalty, total)
+                )
+                if options.strategy == "anti-lm" or not is_usual:
                     unscored.append((prompt, pool[-1]))
             pools.append(_distinct(pool))
         log_probs = self.score([(prompt, one.reply) for prompt, one in unscored])

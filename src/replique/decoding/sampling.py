@@ -18,41 +18,47 @@ def sample(
     count: int = 1,
     temperature: float = 1.0,
     top_p: float = 1.0,
+    spare: int = 0,
 ) -> list[list[Hypothesis]]:
-    """Draw `count` replies a prompt. Each prompt has a generator, so batches do not matter."""
+    """Draw `count` replies a prompt. Each prompt has a generator, so batches do not matter.
+
+    With spares, that many more are begun, and those that have not ended in time are given up.
+    """
+    wanted, count = count, count + spare
     luck = np.stack([random.random((rules.max_length + 1, count)) for random in generators])
     drawn: list[dict[int, Hypothesis]] = [{} for _ in prompts]
     active = np.arange(len(prompts))  # [P]
-    draws = np.tile(np.arange(count), (len(prompts), 1))  # [P, K]: which of its prompt's draws
-    alive = np.ones(draws.shape, np.bool_)
-    written, totals = np.zeros((*draws.shape, 0), np.int64), np.zeros(draws.shape)
+    alive = np.ones((len(prompts), count), np.bool_)  # [P, K]
+    written, totals = np.zeros((*alive.shape, 0), np.int64), np.zeros(alive.shape)
     state = stepper.select(stepper.start(prompts), np.repeat(active[:, None], count, 1))
-    tokens = np.full(draws.shape, END)
+    tokens = np.full(alive.shape, END)
 
     for time in range(rules.max_length + 1):
         scores, state, _, bias = stepper.step(state, tokens)
         rules.apply(scores, written)
         rows = scores[alive]  # [N, V]
         swayed = rows if bias is None else rows + bias[alive]
-        picks = draw(swayed, luck[active[:, None], time, draws][alive], temperature, top_p)
-        tokens = np.full(draws.shape, END)
+        picks = draw(swayed, luck[active, time][alive], temperature, top_p)
+        tokens = np.full(alive.shape, END)
         tokens[alive] = picks
         totals[alive] += rows[np.arange(len(rows)), picks]
         for line, place in zip(*(alive & (tokens == END)).nonzero(), strict=True):
             reply = Hypothesis(written[line, place].tolist(), float(totals[line, place]))
-            drawn[active[line]][draws[line, place]] = reply
+            drawn[active[line]][place] = reply
         alive = tokens != END
+        alive[alive.sum(1) <= spare] = False
         if not alive.any():
             break
 
-        # Move the living to the front, and cut off the lines and columns that hold none.
+        # Ended replies keep their places, so that no product's shape depends on another prompt.
         (lines,) = alive.any(1).nonzero()
-        kept = lines[:, None], np.argsort(~alive[lines], kind="stable")[:, : alive.sum(1).max()]
-        state = stepper.select(state, kept[0] * alive.shape[1] + kept[1])
-        active = active[lines]
-        draws, alive, totals, tokens = (x[kept] for x in (draws, alive, totals, tokens))
-        written = np.concatenate([written[kept], tokens[..., None]], -1)
-    return [[replies[number] for number in range(count)] for replies in drawn]
+        written = np.concatenate([written, tokens[..., None]], -1)
+        if len(lines) < len(active):
+            state = stepper.select(state, lines[:, None] * count + np.arange(count))
+            active, alive, totals, tokens, written = (
+                x[lines] for x in (active, alive, totals, tokens, written)
+            )
+    return [[replies[number] for number in sorted(replies)[:wanted]] for replies in drawn]
 
 
 def draw(scores: Floats, luck: Floats, temperature: float, top_p: float) -> Integers:

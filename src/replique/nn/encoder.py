@@ -40,6 +40,8 @@ class Encoder(nn.Module):
             self.embedding(tokens), lengths, tokens=self.embedding.alike(tokens)
         )
         # The last state knows the prompt's two ends best. A sum of the outputs knows its topic.
-        topic = (outputs * within(lengths, tokens)[..., None]).sum(1)
-        topic = topic / (2 * lengths.to(topic).sqrt()[:, None])
+        real = within(lengths, tokens).float()[:, None]  # [B, 1, S]
+        shares = real / (2 * (real * real.sum(-1, keepdim=True)).clamp(min=1).sqrt())
+        with torch.autocast(tokens.device.type, enabled=False):
+            topic = (shares @ outputs.float())[:, 0]
         return outputs, torch.cat([states[-1], topic], -1)

@@ -1,6 +1,5 @@
 """The exported network as a stepper, on ONNX Runtime."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,9 +14,9 @@ State = tuple[Floats, dict[str, Any]]  # [depth, P, K, parts·H], and the memory
 onnxruntime.disable_telemetry_events()  # in case the program had imported it before us
 
 
-def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+def _session(graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1  # a step is too short to share; batches are spread instead
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # shapes change from one step to the next
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
@@ -27,8 +26,7 @@ class OnnxStepper:
     """Runs on one thread, and may be called from many."""
 
     def __init__(self, encoder: bytes, decoder: bytes) -> None:
-        threads = int(os.environ.get("ORT", 1))
-        self._encoder, self._decoder = _session(encoder, threads), _session(decoder, threads)
+        self._encoder, self._decoder = _session(encoder), _session(decoder)
         # The exporter drops whatever this network does not read.
         read = {value.name for value in self._decoder.get_inputs()}
         self._memory = [

@@ -49,7 +49,7 @@ class Trainer(nn.Module):
         self.best = copy.deepcopy(objective.network).eval()
         self.optimizers = optimizers(objective, self.config)
         precision = self.config.precision
-        self.bfloat16 = (
+        self.in_bfloat16 = (
             has_bfloat16(workers.device) if precision == "auto" else precision == "bfloat16"
         )
         workers.start(objective, self.config.shards)
@@ -102,14 +102,13 @@ class Trainer(nn.Module):
         return self.workers.gradients(task, len(shards))
 
     def _precision(self) -> torch.autocast:
-        return torch.autocast(self.workers.device.type, torch.bfloat16, self.bfloat16)
+        return torch.autocast(self.workers.device.type, torch.bfloat16, self.in_bfloat16)
 
     def update(self, shards: list[Shard]) -> None:
         run, device = self.run, self.workers.device
         gradients, figures = self._gradients(shards)
-        moving = [
-            pair for pair in zip(self.optimizers, gradients, strict=True) if pair[1] is not None
-        ]
+        paired = zip(self.optimizers, gradients, strict=True)
+        moving = [(optimizer, gradient) for optimizer, gradient in paired if gradient is not None]
         moving.sort(key=lambda pair: -pair[1].numel())  # the large first, so threads end together
         norm = math.sqrt(sum(self.workers.map(lambda pair: _squared_norm(pair[1]), moving)))
         self._check(math.isfinite(norm + float(figures.sum())))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ..config import Config, changed
@@ -92,7 +93,7 @@ def _default(work: Workload) -> dict[str, Any]:
     epochs = seen(width) / epoch_tokens
     # Nothing can be overfitted that is seen once.
     dropout = round(float(np.clip(0.06 * math.log2(epochs / 1.2), 0, 0.3)), 2)
-    size = int(np.clip(round(1500 + 1.7 * math.sqrt(data), -2), 0, 8000))
+    size = int(round(min(1500 + 1.7 * math.sqrt(data), 300 + data / 20, 8000), -2))
     reply_length = int(np.clip(1.5 * np.percentile(replies, 90), 64, 512))
     return {
         "prompt": {"size": size, "max_length": int(np.clip(np.percentile(prompts, 95), 48, 512))},
@@ -138,9 +139,9 @@ def _pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[
 
 def continued(base: Config, fresh: Config, objective: str) -> Config:
     """Return the settings for carrying on from a model: its own, paced for the new data."""
-    paced = ("batch_tokens", "shards", "validations", "max_epochs", "patience", "keep")
-    paced += ("learning_rate", "embedding_pace", "optimizer", "precision", "device")
-    training = {name: getattr(fresh.training, name) for name in paced}
+    training = msgspec.to_builtins(fresh.training)
+    for name in ("softmax_words", "reverse", "unprompted", "quantize"):
+        training[name] = getattr(base.training, name)
     # Half the usual rate, so that what it knows is not washed out at once.
     training["learning_rate"] = 3e-3 * (128 / base.network.width) ** 0.5
     if objective == "adversarial":

@@ -55,7 +55,7 @@ class Progress:
             f"{network.encoder_layers} + {network.decoder_layers} {network.cell.upper()} layers of "
             f"{network.width} ({weights / 1e6:.1f} million weights) "
             f"on {trainer.examples.count:,} pairs, "
-            f"in {'bfloat16' if trainer.bfloat16 else 'float32'} on the "
+            f"in {'bfloat16' if trainer.in_bfloat16 else 'float32'} on the "
             f"{'GPU' if trainer.workers.device.type == 'cuda' else 'CPU'}. Losses are nats a token."
         )
         self.shown, self.began, self.first = len(run.history), time.monotonic(), run.progress

@@ -4,6 +4,8 @@ ONNX Runtime's own dynamic quantisation takes one scale for a whole batch, so th
 depend on its neighbours. Here each row has its own scale, and integer sums are exact.
 """
 
+from typing import Any
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -16,7 +18,9 @@ SMALLEST = 2**14  # fewer weights than this are not worth the nodes around their
 def quantize(model: onnx.ModelProto) -> None:
     """Turn large constant products into integer ones, and embedding tables into float16."""
     graph = model.graph
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    constants: dict[str, Any] = {
+        tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer
+    }
     large = {
         name for name, value in constants.items() if value.ndim == 2 and value.size >= SMALLEST
     }
@@ -28,9 +32,9 @@ def quantize(model: onnx.ModelProto) -> None:
     }
     nodes: list[onnx.NodeProto] = []
 
-    def add(operator: str, *inputs: str, output: str = "", **attributes: object) -> str:
+    def add(operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
         output = output or f"int8_{len(nodes)}"
-        nodes.append(helper.make_node(operator, inputs, [output], **attributes))  # type: ignore[arg-type]
+        nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
     for node in graph.node:

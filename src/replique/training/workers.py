@@ -1,8 +1,6 @@
 """Who computes an update's shards: this process's threads, or the ranks that torchrun started."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -40,9 +38,8 @@ class Threads:
 
     def start(self, objective: nn.Module, shards: int) -> None:
         self.objective = objective
-        _keep_freed_memory()
         threads = min(shards, self.cores) if self.device.type == "cpu" else 1
-        self._pool = ThreadPoolExecutor(threads, initializer=self._prepare, initargs=[threads])
+        self._pool = ThreadPoolExecutor(threads, initializer=self._prepare, initargs=(threads,))
 
     def _prepare(self, threads: int) -> None:
         torch.set_num_threads(self._own_cores // threads)
@@ -73,9 +70,9 @@ class Threads:
             return torch.autograd.grad(loss, weights, allow_unused=True), figures
 
         def add_up(parts: Sequence[Tensor | None]) -> Tensor | None:
-            first, *others = parts  # always in one order, so that a run can be repeated exactly
-            if first is None:
+            if not (used := [part for part in parts if part is not None]):
                 return None
+            first, *others = used  # always in one order, so that a run can be repeated exactly
             first = first.to_dense().contiguous()
             for other in others:
                 first += other
@@ -124,14 +121,6 @@ class Ranks(Threads):
         figures = torch.stack(self.map(differentiate, mine)).sum(0)
         distributed.all_reduce(figures)
         return [parameter.grad for parameter in self.objective.parameters()], figures
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each update's buffers, only to fault them in again page by page."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
-            ctypes.CDLL(None).mallopt(option, megabytes << 20)
 
 
 def hire(device: str) -> Threads:

@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # Not the whole of fastmath: a diverging loss must still come out as NaN or infinity.
-_SETTINGS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+_SETTINGS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+}
 kernel: Callable[..., Any] = numba.njit(nogil=True, cache=True, **_SETTINGS)
 inline: Callable[..., Any] = numba.njit(forceinline=True, **_SETTINGS)
 
