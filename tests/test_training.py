@@ -58,6 +58,8 @@ def test_names_that_were_never_seen_are_copied(tmp_path):
     pairs = [(f"I am {name}.", f"Hi {name}!") for name in names]
     model = replique.train(pairs[50:], tmp_path, epochs=8, task="translate", quiet=True)
     assert accuracy(model, pairs[:50]) > 0.8
+    with pytest.raises(RepliqueError, match="reverse = 0"):
+        model.reply("I am Bo.", strategy="mmi")
 
 
 def test_the_plain_path_that_a_gpu_takes_works_in_bfloat16(network):

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from . import folder
 from .config import Decoding, changed
 from .decoding.replier import Candidate, Replier
@@ -81,17 +79,12 @@ class Model:
         if "strategy" not in given and given.keys() & {"beam", "temperature"}:
             given["strategy"] = "beam" if "beam" in given else "sample"
         decoding = changed(self.config.decoding, given) if given else self.config.decoding
-        if decoding.guidance and not self.config.training.unprompted:
-            decoding = msgspec.structs.replace(decoding, guidance=0)
-        needed = {"mmi": "reverse", "anti-lm": "unprompted"}.get(decoding.strategy)
-        if needed and not getattr(self.config.training, needed):
-            if "strategy" not in given:
-                return changed(decoding, {"strategy": "beam"})
+        if "strategy" in given and (needed := self.config.lacks(decoding.strategy)):
             raise RepliqueError(
                 f"{self.path} was trained with {needed} = 0, and {decoding.strategy} needs more. "
-                f"Choose another strategy, or train with {needed} = 0.1 in [training]."
+                f"Choose another strategy, or train with {needed} = 0.3 in [training]."
             )
-        return decoding
+        return self.config.feasible(decoding)
 
 
 def _texts(texts: Iterable[str]) -> list[str]:

@@ -84,7 +84,7 @@ def pairs(
     keep_out: KeepOut = None,
     pairing: Pairing = "adjacent",
 ) -> None:
-    """Print the pairs that training would get, one JSON object a line, and sum them up."""
+    """Print the pairs that training would get, and sum them up."""
     from replique.corpus import Selection, read
 
     corpus = read(sources, Selection(me, threads, since, until, keep_out, pairing), ask_owner)

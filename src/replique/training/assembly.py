@@ -84,7 +84,7 @@ def assemble(
             network.decoder.bias.data = _unigram(examples)
         adversarial = run.objective == "adversarial"
         objective = Adversarial(network, config.adversary) if adversarial else Likelihood(network)
-    validation = Validation(held_out, codec, config.decoding)
+    validation = Validation(held_out, codec, config.feasible(config.decoding))
     trainer = Trainer(run, objective, examples, validation, workers)
     if saved:
         trainer.load_state_dict(saved.tensors)

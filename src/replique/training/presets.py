@@ -112,7 +112,7 @@ def _default(work: Workload) -> dict[str, Any]:
         "training": {
             **_pace(work, seen(width), epoch_tokens, 1600 if seen(width) < 5e6 else 3200),
             "optimizer": "soap",
-            "learning_rate": 6e-3 * (128 / width) ** 0.5,
+            "learning_rate": _learning_rate(width),
             "embedding_pace": 2.0,
             "weight_decay": 0.08,
             "softmax_words": 1000 if size > 2500 else 0,
@@ -122,6 +122,10 @@ def _default(work: Workload) -> dict[str, Any]:
         },
         "decoding": {"strategy": "mmi", "max_length": reply_length},
     }
+
+
+def _learning_rate(width: int) -> float:
+    return round(6e-3 * (128 / width) ** 0.5, 5)
 
 
 def _pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[str, int]:
@@ -143,7 +147,7 @@ def continued(base: Config, fresh: Config, objective: str) -> Config:
     for name in ("softmax_words", "reverse", "unprompted", "quantize"):
         training[name] = getattr(base.training, name)
     # Half the usual rate, so that what it knows is not washed out at once.
-    training["learning_rate"] = 3e-3 * (128 / base.network.width) ** 0.5
+    training["learning_rate"] = _learning_rate(base.network.width) / 2
     if objective == "adversarial":
         # Validation measures likelihood, which this objective gives up a little of on purpose.
         training |= {"keep": "last", "patience": 0}

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import msgspec
 import torch
 
 from ..config import Decoding
@@ -30,8 +29,7 @@ class Validation:
         whole = replace(codec, reply_length=4 * LONGEST_REPLY + 2)
         self.examples = Examples([pair.prompt for pair in pairs], replies, whole)
         self.bytes = sum(len(reply.encode()) + 1 for reply in replies)
-        self.codec = codec
-        self.decoding = msgspec.structs.replace(decoding, strategy="greedy")
+        self.codec, self.decoding = codec, decoding
         short = [pair.prompt for pair in pairs if 15 <= len(pair.prompt) <= 60]
         distinct = list(dict.fromkeys(short or [pair.prompt[-60:] for pair in pairs]))
         self.prompts = distinct[:: len(distinct) // SAMPLES or 1][:SAMPLES]
