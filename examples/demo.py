@@ -9,13 +9,12 @@ import replique
 
 TOPICS = "ai botprofile computers conversations emotion food greetings health money psychology"
 PROMPTS = [
-    "Hello there!",
-    "How are you today?",
-    "What is your name?",
-    "Are you a real robot?",
-    "Do you ever get bored?",
-    "What do you like to eat?",
-    "You are so boring.",
+    "Hello!",
+    "How are you doing?",
+    "Are you a robot?",
+    "What do you eat?",
+    "What is a computer?",
+    "You are so arrogant.",
 ]
 
 pairs = []

@@ -93,3 +93,10 @@ def test_adversarial_training_resumes_exactly_and_is_reported(
     assert weights[0] != weights[1] == weights[2]
     assert "Discriminator accuracy" in (unbroken.path / "report.html").read_text()
     assert unbroken.reply("and the cat?") == "it says meow!"
+
+
+def test_adversarial_training_in_bfloat16(model, animal_pairs, tmp_path):
+    options = {"start_from": model.path, "objective": "adversarial", "epochs": 1, "quiet": True}
+    config = {"training": {"precision": "bfloat16"}}
+    tuned = replique.train(animal_pairs, tmp_path, config=config, **options)
+    assert tuned.reply("and the cat?") == "it says meow!"

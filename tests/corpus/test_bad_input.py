@@ -78,3 +78,9 @@ def test_bad_selection(choice):
 def test_bad_source(source):
     with pytest.raises(RepliqueError):
         read(source)
+
+
+def test_an_export_without_messages_says_so_whoever_the_owner_is(tmp_path):
+    (tmp_path / "a.csv").write_text("AuthorID,Author,Date,Content,Attachments,Reactions\n")
+    with pytest.raises(RepliqueError, match="holds no typed message"):
+        read(tmp_path / "a.csv", Selection(me="bo"))

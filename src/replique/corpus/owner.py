@@ -100,6 +100,8 @@ def _ask_for_owner(app: str, people: People, ask: Ask | None) -> set[str]:
 
 
 def nobody_called(name: str, counts: Mapping[str, int]) -> RepliqueError:
+    if not counts:
+        return RepliqueError("the export holds no typed message; export the chat again")
     return RepliqueError(f"nobody is called {name!r}; give --me one of: {listing(counts)}")
 
 

@@ -102,7 +102,9 @@ class Trainer(nn.Module):
         return self.workers.gradients(task, len(shards))
 
     def _precision(self) -> torch.autocast:
-        return torch.autocast(self.workers.device.type, torch.bfloat16, self.in_bfloat16)
+        # No cache: a weight first cast while drawing replies would stay cut off from its gradient.
+        device = self.workers.device.type
+        return torch.autocast(device, torch.bfloat16, self.in_bfloat16, cache_enabled=False)
 
     def update(self, shards: list[Shard]) -> None:
         run, device = self.run, self.workers.device
