@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from replique.text.codec import Codec
+from replique.text.codec import Codec, Prompt
 from replique.text.tokenizer import END, UNKNOWN
 
 HOME = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "replique-peers/opennmt"
@@ -69,7 +69,7 @@ def train(
 ) -> Trained:
     folder.mkdir(parents=True, exist_ok=True)
     for name, pairs in splits.items():
-        write_tokens(folder / f"{name}.src", [codec.source(prompt) for prompt, _ in pairs])
+        write_tokens(folder / f"{name}.src", [codec.source(Prompt(prompt)) for prompt, _ in pairs])
         write_tokens(folder / f"{name}.tgt", [codec.target(reply) for _, reply in pairs])
     for side, tokenizer in (("src", codec.prompts), ("tgt", codec.replies)):
         (folder / f"vocab.{side}").write_text(

@@ -10,12 +10,13 @@ import torch
 from matplotlib.figure import Figure
 
 import replique
-from replique import folder
+from replique import Prompt, folder
 from replique.decoding.replier import Replier
 from replique.evaluation import likelihood, prompt_match
 from replique.nn.backend import has_bfloat16
 from replique.nn.seq2seq import Seq2Seq
 from replique.nn.stepper import TorchStepper
+from replique.nn.weights import fill
 
 from . import command, peer
 from .command import header, show
@@ -99,8 +100,10 @@ def serving(cornell: Path, work: Path) -> None:
     show(header(*titles), map(latency, ["greedy", "beam", "sample", "anti-lm", "mmi"]))
 
     network = Seq2Seq(model.config.network, len(model.codec.prompts), len(model.codec.replies))
-    network.load_weights((model.path / folder.WEIGHTS).read_bytes())
-    exact = Replier(TorchStepper(network.eval()), model.codec, threads=1).score(pairs)
+    fill(network, (model.path / folder.WEIGHTS).read_bytes())
+    exact = Replier(TorchStepper(network.eval()), model.codec, threads=1).score(
+        [(Prompt(p), r) for p, r in pairs]
+    )
     size = sum(len(reply.encode()) + 1 for _, reply in pairs)
     lost = (sum(exact) - sum(model.score(pairs))) / size / np.log(2)
     cold = command.replique("reply", "hi", "-m", model.path)
@@ -122,7 +125,9 @@ def scale(cornell: Path, work: Path) -> None:
         for pairs in (spaced(splits["train"], 2000), splits["train"], tenfold):
             output = work / f"scale-{len(pairs)}"
             shutil.rmtree(output, ignore_errors=True)
-            run = command.train(output, splits | {"train": pairs}, "--minutes", 0.75)
+            run = command.train(
+                output, splits | {"train": pairs}, "--from", "scratch", "--minutes", 0.75
+            )
             config, steps = run["config"], run["training"]["seconds"]
             yield [
                 f"{len(pairs):,}",

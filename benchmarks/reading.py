@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -41,9 +41,9 @@ def chat(count: int) -> Iterator[tuple[int, str, str]]:
         yield now, rng.choice((OWNER, FRIEND)), text
 
 
-def write_whatsapp(path: Path, count: int) -> None:
+def write_whatsapp(path: Path, messages: Iterable[tuple[float, str, str]]) -> None:
     with path.open("w", encoding="utf-8") as file:
-        for now, sender, text in chat(count):
+        for now, sender, text in messages:
             file.write(f"{time.strftime('%d/%m/%Y, %H:%M', time.gmtime(now))} - {sender}: {text}\n")
 
 
@@ -112,8 +112,8 @@ def main() -> None:
     writers = {
         "messenger": write_messenger,
         "telegram": write_telegram,
-        "whatsapp": write_whatsapp,
-        "chat-miner": write_whatsapp,
+        "whatsapp": lambda path, count: write_whatsapp(path, chat(count)),
+        "chat-miner": lambda path, count: write_whatsapp(path, chat(count)),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=1_000_000)

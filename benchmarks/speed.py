@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import replique
+from replique import Prompt
 from replique.config import Config, changed
 from replique.corpus import read
 from replique.text.codec import Codec
@@ -138,7 +139,9 @@ def replying(cornell: Path, work: Path) -> None:
 
     def rows() -> Iterator[list[object]]:
         for name, batch, some in (("alone", 1, prompts[:400]), ("in batches", 64, prompts)):
-            seconds, tokens, _ = peer.reply(theirs, [model.codec.source(p) for p in some], batch)
+            seconds, tokens, _ = peer.reply(
+                theirs, [model.codec.source(Prompt(p)) for p in some], batch
+            )
             began = time.perf_counter()
             replies = (
                 model.reply_many(some, **options)
@@ -153,7 +156,7 @@ def replying(cornell: Path, work: Path) -> None:
                 for s, n in ((seconds, tokens), (spent, written))
             ]
             yield [f"A token, {name}", *shown, f"{seconds / tokens / (spent / written):.1f}"]
-        slow = min(peer.reply(theirs, [model.codec.source("hi")], 1)[2] for _ in range(2))
+        slow = min(peer.reply(theirs, [model.codec.source(Prompt("hi"))], 1)[2] for _ in range(2))
         fast = min(command.replique("reply", "hi", "-m", ours).seconds for _ in range(2))
         yield ["From a cold process", f"{slow:.2f} s", f"{fast:.2f} s", f"{slow / fast:.1f}"]
         helping = statistics.median(command.replique("--help").seconds for _ in range(3))

@@ -42,7 +42,7 @@ def animal_file(animal_pairs, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(animal_pairs, tmp_path_factory):
     output = tmp_path_factory.mktemp("models") / "animals"
-    return replique.train(animal_pairs, output, epochs=20, quiet=True)
+    return replique.train(animal_pairs, output, start_from="scratch", epochs=20, quiet=True)
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ import sacrebleu
 
 import replique
 from replique import RepliqueError
-from replique.evaluation import _jackknife, variety
+from replique.evaluation import jackknife, variety
 from replique.text.words import last_sentences, repetition
 
 STRATEGIES = ["greedy", "beam", "sample", "anti-lm", "mmi"]
@@ -86,7 +86,7 @@ def test_bad_calls(model, call, message):
         ("decoder.onnx", lambda data: data[:999] + bytes([data[999] ^ 1]) + data[1000:], "damaged"),
         ("reply.tokenizer", lambda data: b"", "damaged"),
         ("model.json", lambda data: data[:50], "damaged"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "Upgrade"),
+        ("model.json", lambda data: data.replace(b'"format": ', b'"format": 99'), "Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_model_is_named(model, tmp_path, name, spoil, message):
@@ -154,7 +154,7 @@ def test_the_margin_of_a_mean_is_students():
     rows = [float(i * i % 7) for i in range(20)]
     mean = sum(rows) / 20
     error = math.sqrt(sum((x - mean) ** 2 for x in rows) / 19 / 20)
-    figures = _jackknife(lambda rows: {"mean": sum(rows) / len(rows)}, rows)
+    figures = jackknife(lambda rows: {"mean": sum(rows) / len(rows)}, rows)
     assert figures["mean"] == pytest.approx((mean, 2.093 * error))
 
 

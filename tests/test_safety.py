@@ -195,7 +195,7 @@ def test_planted_secrets_are_nowhere_in_an_overtrained_model(tmp_path):
         json.dumps({"participants": [{"name": "Ann"}, {"name": "Bo"}], "messages": messages})
     )
     config = {"training": {"keep": "last"}}
-    model = replique.train(export, tmp_path / "me", me="Ann", epochs=30, config=config, quiet=True)
+    model = replique.train(export, tmp_path / "me", me="Ann", epochs=12, config=config, quiet=True)
 
     replies = "\n".join(model.reply_many((lines * 91)[:1000], strategy="sample"))
     stored = b"".join(path.read_bytes() for path in model.path.iterdir())

@@ -14,7 +14,7 @@ from replique import RepliqueError
 from replique.config import Config, changed
 from replique.corpus import Pair
 from replique.nn.backend import plain_formulas
-from replique.text.codec import Codec
+from replique.text.codec import Codec, Prompt
 from replique.text.tokenizer import END, REVERSE, UNPROMPTED
 from replique.training.batches import Examples
 from replique.training.optimizer import Adam, Soap
@@ -48,7 +48,9 @@ def test_the_articles_presets_learn(name, animal_pairs, tmp_path):
     ids=str,
 )
 def test_other_cells_and_bfloat16_learn(config, animal_pairs, tmp_path):
-    model = replique.train(animal_pairs, tmp_path, epochs=15, config=config, quiet=True)
+    model = replique.train(
+        animal_pairs, tmp_path, start_from="scratch", epochs=15, config=config, quiet=True
+    )
     assert accuracy(model, animal_pairs, strategy="beam") > 0.9
 
 
@@ -79,7 +81,13 @@ def test_overfitting_stops_early_and_keeps_the_best(tmp_path):
     ]
     config = {"network": {"dropout": 0}, "training": {"validations": 40}}
     model = replique.train(
-        noise[30:], tmp_path, valid=noise[:30], epochs=80, config=config, quiet=True
+        noise[30:],
+        tmp_path,
+        start_from="scratch",
+        valid=noise[:30],
+        epochs=80,
+        config=config,
+        quiet=True,
     )
     history = model.training["history"]
     assert history[-1]["epochs"] < 60
@@ -115,7 +123,7 @@ def test_an_epoch_holds_each_pair_once_and_partitions_hold_their_targets():
     side = {"level": "word", "max_length": 6}
     config = changed(Config(), {"prompt": side, "reply": side})
     codec = Codec.of(config, Codec.learn(config, prompts, replies))
-    examples = Examples(prompts, replies, codec, reversible=True)
+    examples = Examples(list(map(Pair, prompts, replies)), codec, reversible=True)
     training = {"batch_tokens": 60, "softmax_words": 40, "reverse": 0.5, "unprompted": 0.1}
     config = changed(config, {"training": training})
     seen = {END: [], REVERSE: [], UNPROMPTED: []}
@@ -127,8 +135,10 @@ def test_an_epoch_holds_each_pair_once_and_partitions_hold_their_targets():
             seen[source[n - 1]].append((source[:n], target[:m]))
 
     pairs = list(zip(prompts, replies, strict=True))
-    assert sorted(seen[END]) == sorted((codec.source(p), codec.target(r)[:6]) for p, r in pairs)
-    backwards = [(codec.source(r, REVERSE), codec.target(p)) for p, r in pairs]
+    assert sorted(seen[END]) == sorted(
+        (codec.source(Prompt(p)), codec.target(r)[:6]) for p, r in pairs
+    )
+    backwards = [(codec.source(Prompt(r), REVERSE), codec.target(p)) for p, r in pairs]
     assert len(seen[REVERSE]) == 150
     assert all(example in backwards for example in seen[REVERSE])
     assert [source for source, _ in seen[UNPROMPTED]] == [[UNPROMPTED]] * 30
@@ -211,7 +221,7 @@ def test_too_few_pairs(animal_pairs, tmp_path):
 
 def test_the_report_shows_text_as_text_and_loads_nothing(tmp_path):
     pairs = [(f"<script>alert({i})</script> $x$", "<img src=//x> &amp;") for i in range(40)]
-    replique.train(pairs, tmp_path, epochs=25, quiet=True)
+    replique.train(pairs, tmp_path, start_from="scratch", epochs=25, quiet=True)
     report = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in report and "&lt;img src=//x&gt; &amp;amp;" in report
     assert "<script" not in report and "<img" not in report and "http:" not in report

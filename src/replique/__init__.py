@@ -10,16 +10,25 @@ from typing import TYPE_CHECKING, Any
 from .errors import RepliqueError
 
 if TYPE_CHECKING:
+    from . import lm
     from .api import load, pairs, train
     from .evaluation import evaluate
     from .model import Model
+    from .style import compare_styles
+    from .text.codec import Prompt
 
-__all__ = ["Model", "RepliqueError", "evaluate", "load", "pairs", "train"]
-_HOMES = {"Model": "model", "evaluate": "evaluation", "load": "api", "pairs": "api", "train": "api"}
+__all__ = [
+    "Model", "Prompt", "RepliqueError",
+    "compare_styles", "evaluate", "lm", "load", "pairs", "train",
+]  # fmt: skip
+_HOMES = {"Model": "model", "Prompt": "text.codec", "evaluate": "evaluation"}
+_HOMES |= {"compare_styles": "style", "load": "api", "pairs": "api", "train": "api"}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `replique --help` does not wait for NumPy."""
+    if name == "lm":
+        return import_module(".lm", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'replique' has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,6 +1,6 @@
 """`train`, `load` and `pairs`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from .corpus import Ask, Corpus, Source
 
 
-def load(path: str | Path, threads: int | None = None) -> Model:
-    """Open a model folder. Batches are spread over `threads`, by default one a core."""
+def load(path: str | Path | None = None, threads: int | None = None) -> Model:
+    """Open a model folder, or the starter. Batches use `threads`, by default one a core."""
     return Model(path, threads)
 
 
@@ -35,22 +35,24 @@ def train(
     task: str = "chat",
     objective: str = "likelihood",
     config: str | Path | Mapping[str, Any] | None = None,
-    start_from: str | Path = "scratch",
+    start_from: str | Path | None = None,
     seed: int = 0,
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
     ask: "Ask | None" = None,
+    watch: Callable[[Any], None] = lambda trainer: None,
     **selection: Any,
 ) -> Model:
     """Learn from a source, write the model to the folder `output`, and return it.
 
     The keywords are the options of `replique train`; `start_from` is its `--from`. Those that
     choose what to read are `me`, `threads`, `since`, `until`, `keep_out` and `pairing`.
+    `watch` is called with the trainer before the first update and after each.
     Ctrl-C saves a usable model, and then raises KeyboardInterrupt as usual.
     """
     from .corpus import Selection, read
-    from .training.request import Request
+    from .training.request import PairsRequest
 
     if unknown := selection.keys() - set(Selection.__struct_fields__):
         raise RepliqueError(f"train has no option `{min(unknown)}`. See help(replique.train).")
@@ -59,7 +61,7 @@ def train(
     def corpora() -> "tuple[Corpus, Corpus | None]":
         return read(source, chosen, ask), None if valid is None else read(valid, chosen, ask)
 
-    request = Request(
+    request = PairsRequest(
         read=corpora,
         output=Path(output).expanduser(),
         minutes=minutes,
@@ -68,14 +70,15 @@ def train(
         task=task,
         objective=objective,
         changes=read_changes(config),
-        start_from=None if start_from == "scratch" else Path(start_from).expanduser(),
+        start_from=start_from,
         seed=seed,
         resume=resume,
         overwrite=overwrite,
         quiet=quiet,
+        watch=watch,
     )
-    from .training.job import run_job  # and with it PyTorch
+    from .training.assembly import assemble  # and with it PyTorch
+    from .training.job import run_job
 
-    if not run_job(request):
-        raise SystemExit  # under torchrun, only the first rank holds the model and goes on
+    run_job(request, assemble)
     return Model(request.output)

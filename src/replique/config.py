@@ -39,6 +39,13 @@ class Network(Settings, frozen=True):
     input_dropout: Share = 0.0
 
 
+class Context(Settings, frozen=True):
+    turns: Annotated[int, Meta(ge=0, le=100)] = 0
+    other_side: bool = False
+    voices: Annotated[int, Meta(ge=0, le=100_000)] = 256
+    dropout: Share = 0.3
+
+
 class Training(Settings, frozen=True):
     batch_tokens: Annotated[int, Meta(ge=1)] = 1600
     shards: Annotated[int, Meta(ge=1, le=4096)] = 2
@@ -57,6 +64,7 @@ class Training(Settings, frozen=True):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     quantize: bool = True
+    phrases: Annotated[int, Meta(ge=0)] = 50_000
 
 
 class Adversary(Settings, frozen=True):
@@ -64,6 +72,12 @@ class Adversary(Settings, frozen=True):
     warm_up: Share = 0.2
     temperature: Annotated[float, Meta(gt=0)] = 0.5
     max_length: Annotated[int, Meta(ge=1, le=4096)] = 24
+
+
+class Language(Settings, frozen=True):
+    kind: Literal["ngram", "window", "rnn"] = "rnn"
+    order: Annotated[int, Meta(ge=1, le=100)] = 5
+    steps: Annotated[int, Meta(ge=1, le=4096)] = 64
 
 
 class Decoding(Settings, frozen=True):
@@ -90,8 +104,10 @@ class Config(Settings, frozen=True):
     prompt: Tokens = Tokens()
     reply: Tokens = Tokens()
     network: Network = Network()
+    context: Context = Context()
     training: Training = Training()
     adversary: Adversary = Adversary()
+    language: Language = Language()
     decoding: Decoding = Decoding()
 
     def __post_init__(self) -> None:

@@ -9,13 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
-from .corpus import Source, read
+from .corpus import Pair, Source, read
 from .model import Model
+from .text.codec import Prompt
 from .text.tokenizer import UNKNOWN
 from .text.words import echo, words
 
 T = TypeVar("T")
 Figures = dict[str, tuple[float, float]]  # a value, and half the width of its 95% interval
+Pairs = Sequence[tuple[str | Prompt, str]]
 MATCHED, CHOICES = 500, 10
 GROUPS, STUDENT = 20, 2.093  # the jackknife's groups, and Student's t for that many
 
@@ -26,17 +28,26 @@ def evaluate(model: Model, source: Source, **options: Any) -> dict[str, Any]:
     Returns the figures, with the 95% margin of each under "margins", and under "real" the same
     figures for the pairs' own replies.
     """
-    pairs = [(pair.prompt, pair.reply) for pair in read(source).pairs]
-    prompts, references = map(list, zip(*pairs, strict=True))
-    replies = model.reply_many(prompts, **options)
+    pairs = posed(model, read(source).pairs)
+    prompts, references = [prompt.text for prompt, _ in pairs], [reply for _, reply in pairs]
+    replies = model.reply_many([prompt for prompt, _ in pairs], **options)
     figures = likelihood(model, pairs) | prompt_match(model, pairs)
     figures |= overlap(replies, references) | variety(prompts, replies)
-    about = {"model": str(model.path), "strategy": model.decoding(**options).strategy}
+    about = {"model": model.name, "strategy": model.decoding(**options).strategy}
     real = _flat(variety(prompts, references))
     return {**about, "pairs": len(pairs), **_flat(figures), "real": real}
 
 
-def likelihood(model: Model, pairs: list[tuple[str, str]]) -> Figures:
+def posed(model: Model, pairs: Sequence[Pair]) -> list[tuple[Prompt, str]]:
+    """Return the pairs with their histories, and with their speakers where the model has them."""
+    turns, known = model.config.context.turns, set(model.speakers)
+    return [
+        (Prompt(p.prompt, p.earlier(turns), p.speaker if p.speaker in known else None), p.reply)
+        for p in pairs
+    ]
+
+
+def likelihood(model: Model, pairs: Pairs) -> Figures:
     targets = [model.codec.target(reply) for _, reply in pairs]
     rows = [
         (-log_prob, len(target), target.count(UNKNOWN), len(reply.encode()) + 1)
@@ -50,10 +61,10 @@ def likelihood(model: Model, pairs: list[tuple[str, str]]) -> Figures:
             return {"bits_per_byte": nats / math.log(2) / size, **figures}
         return {**figures, "unknown_rate": unknown / tokens}
 
-    return _jackknife(measure, rows)
+    return jackknife(measure, rows)
 
 
-def prompt_match(model: Model, pairs: list[tuple[str, str]]) -> Figures:
+def prompt_match(model: Model, pairs: Pairs) -> Figures:
     """How often is a reply likelier after its own prompt than after nine others? Chance is 10%."""
     if len(pairs) < CHOICES:
         return {}
@@ -66,11 +77,15 @@ def prompt_match(model: Model, pairs: list[tuple[str, str]]) -> Figures:
     ]
     scores = np.reshape(model.score(crossed), (-1, CHOICES))
     won = (scores[:, 0] > scores[:, 1:].max(1)).tolist()
-    return _jackknife(lambda won: {"prompt_match": sum(won) / len(won)}, won)
+    return jackknife(lambda won: {"prompt_match": sum(won) / len(won)}, won)
 
 
 def overlap(replies: list[str], references: list[str]) -> Figures:
-    metrics = {"bleu": BLEU(force=True), "chrf": CHRF()}
+    metrics = {
+        "bleu": BLEU(force=True),
+        "bleu_lower": BLEU(lowercase=True, force=True),
+        "chrf": CHRF(),
+    }
     scores = {
         name: m.corpus_score(replies, [references], n_bootstrap=200) for name, m in metrics.items()
     }
@@ -91,12 +106,12 @@ def variety(prompts: list[str], replies: list[str]) -> Figures:
         }
 
     pairs = zip(prompts, replies, strict=True)
-    return _jackknife(
+    return jackknife(
         measure, [(words(reply), echo(prompt, reply) > 0.5) for prompt, reply in pairs]
     )
 
 
-def _jackknife(measure: Callable[[Sequence[T]], dict[str, float]], rows: Sequence[T]) -> Figures:
+def jackknife(measure: Callable[[Sequence[T]], dict[str, float]], rows: Sequence[T]) -> Figures:
     """Measure, and again without each twentieth of the rows in turn.
 
     A bootstrap would repeat rows, and so could not measure how distinct they are.

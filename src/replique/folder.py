@@ -11,10 +11,17 @@ import msgspec
 from .config import Config
 from .errors import RepliqueError
 
-FORMAT = 1
+FORMAT = 2  # what each version added has a default, so older ones are read as they are
 MANIFEST, CHECKPOINT, REPORT = "model.json", "checkpoint.safetensors", "report.html"
 WEIGHTS, ENCODER, DECODER = "weights.safetensors", "encoder.onnx", "decoder.onnx"
 TOKENIZERS = "prompt.tokenizer", "reply.tokenizer"
+PHRASES = "phrases.json"
+STARTER = Path(__file__).parent / "starter"
+KINDS = {
+    "seq2seq": ("a reply model", "it with `replique reply` or `replique chat`"),
+    "language": ("a language model", "it with `replique lm eval` or `replique lm sample`"),
+    "custom": ("a network built from the blocks", "the program that trained it"),
+}
 
 T = TypeVar("T")
 
@@ -23,8 +30,16 @@ class Manifest(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     kind: str = "seq2seq"
     config: Config
+    voices: list[str] = []
     training: dict[str, Any]  # how it went, for people and benchmarks to read
-    checksums: dict[str, int]  # CRC-32 of each other file
+    checksums: dict[str, int] = {}  # CRC-32 of each other file
+
+
+class Phrases(msgspec.Struct):
+    """The replies that were written more than once. A model stores no other line."""
+
+    owners: list[str] = []
+    by_voice: dict[str, list[str]] = {}  # the model's own voice is ""
 
 
 class _Versioned(msgspec.Struct):
@@ -48,9 +63,20 @@ def damaged(path: Path, cause: str) -> RepliqueError:
     return RepliqueError(f"{path} is damaged ({cause}). Restore it from a copy, or train again.")
 
 
-def read_manifest(folder: Path) -> Manifest:
+def located(model: str | Path | None) -> Path:
+    """Return a model's folder. With no name, or as "starter" where no folder is called so, ours."""
+    if model is None or (str(model) == "starter" and not Path("starter", MANIFEST).exists()):
+        return STARTER
+    return Path(model).expanduser()
+
+
+def read_manifest(folder: Path, kind: str) -> Manifest:
     if (folder / MANIFEST).is_file():
-        return decode_versioned((folder / MANIFEST).read_bytes(), Manifest, folder / MANIFEST)
+        manifest = decode_versioned((folder / MANIFEST).read_bytes(), Manifest, folder / MANIFEST)
+        if manifest.kind != kind:
+            what, use = KINDS.get(manifest.kind, KINDS["custom"])
+            raise RepliqueError(f"{folder} holds {what}, not {KINDS[kind][0]}. Use {use}.")
+        return manifest
     if (folder / CHECKPOINT).is_file():
         raise RepliqueError(
             f"Training in {folder} has not finished. Wait for it, or run it again with --resume."
@@ -67,12 +93,17 @@ def read_part(folder: Path, manifest: Manifest, name: str) -> bytes:
     return content
 
 
-def write_model(
-    folder: Path, config: Config, training: dict[str, Any], parts: Mapping[str, bytes]
-) -> None:
-    checksums = {name: zlib.crc32(content) for name, content in parts.items()}
-    manifest = Manifest(config=config, training=training, checksums=checksums)
+def read_phrases(folder: Path, manifest: Manifest) -> Phrases:
+    if PHRASES not in manifest.checksums:
+        return Phrases()
+    return msgspec.json.decode(read_part(folder, manifest, PHRASES), type=Phrases)
+
+
+def write_model(folder: Path, manifest: Manifest, parts: Mapping[str, bytes]) -> None:
+    manifest.checksums = {name: zlib.crc32(content) for name, content in parts.items()}
     write(folder, {**parts, MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))})
+    for name in {*TOKENIZERS, ENCODER, DECODER, PHRASES, REPORT} - parts.keys():
+        (folder / name).unlink(missing_ok=True)  # an overwritten model's would still quote its data
 
 
 def write(folder: Path, files: Mapping[str, bytes]) -> None:

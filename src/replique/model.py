@@ -1,8 +1,9 @@
 """A trained model, as Python users see it. Nothing here imports PyTorch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import folder
 from .config import Decoding, changed
@@ -11,66 +12,93 @@ from .decoding.scoring import alignment
 from .decoding.stepper import Floats
 from .errors import RepliqueError
 from .runtime.stepper import OnnxStepper
-from .text.codec import Codec
+from .text.codec import OTHERS, Codec, Prompt
+
+if TYPE_CHECKING:
+    from .decoding.suggester import Suggester
 
 LONGEST_SCORED = 100_000  # characters
+_NOT_TEXT = "Prompts, replies and earlier turns must be strings, and several of them a list."
 
 
 class Model:
     """Replies to prompts and scores pairs. It may be called from several threads at once.
 
+    `history` is the turns before the prompt, oldest first, and `speaker` one of `speakers`. Where
+    a method takes many prompts, each is a string, or a `Prompt` that carries those two.
     Keywords such as `strategy`, `beam` and `seed` override the model's [decoding] settings.
     """
 
-    def __init__(self, path: str | Path, threads: int | None = None) -> None:
-        self.path = Path(path).expanduser()
-        manifest = folder.read_manifest(self.path)
+    def __init__(self, path: str | Path | None = None, threads: int | None = None) -> None:
+        self.path = folder.located(path)
+        self.name = "the starter" if self.path == folder.STARTER else str(self.path)
+        manifest = folder.read_manifest(self.path, "seq2seq")
         *tokenizers, encoder, decoder = (
             folder.read_part(self.path, manifest, name)
             for name in (*folder.TOKENIZERS, folder.ENCODER, folder.DECODER)
         )
         self.config, self.training = manifest.config, manifest.training
-        self.codec = Codec.of(self.config, tokenizers)
+        self.phrases = folder.read_phrases(self.path, manifest)
+        self.speakers = [voice for voice in manifest.voices if voice != OTHERS]
+        self.codec = Codec.of(self.config, tokenizers, manifest.voices)
         self._replier = Replier(OnnxStepper(encoder, decoder), self.codec, threads)
 
-    def reply(self, prompt: str, **options: Any) -> str:
-        return self.reply_many([prompt], **options)[0]
+    def reply(
+        self, prompt: str, history: Sequence[str] = (), speaker: str | None = None, **options: Any
+    ) -> str:
+        return self.reply_many([Prompt(prompt, history, speaker)], **options)[0]
 
-    def reply_many(self, prompts: Iterable[str], **options: Any) -> list[str]:
+    def reply_many(self, prompts: Iterable[str | Prompt], **options: Any) -> list[str]:
         """Return the replies that `reply` would give one by one, faster."""
         return [found[0].reply for found in self.candidates_many(prompts, 1, **options)]
 
-    def candidates(self, prompt: str, n_best: int = 5, **options: Any) -> list[Candidate]:
+    def candidates(
+        self, prompt: str, n_best: int = 5, history: Sequence[str] = (), **options: Any
+    ) -> list[Candidate]:
         """Return up to `n_best` different replies with their scores, best first."""
-        return self.candidates_many([prompt], n_best, **options)[0]
+        return self.candidates_many([Prompt(prompt, history)], n_best, **options)[0]
 
     def candidates_many(
-        self, prompts: Iterable[str], n_best: int = 5, **options: Any
+        self,
+        prompts: Iterable[str | Prompt],
+        n_best: int = 5,
+        speaker: str | None = None,
+        **options: Any,
     ) -> list[list[Candidate]]:
         if not 1 <= n_best <= 1000:
             raise RepliqueError(f"n_best is {n_best}. Choose from 1 to 1,000.")
-        return self._replier.candidates(_texts(prompts), self.decoding(**options), n_best)
+        checked = [self.prompt(prompt, speaker) for prompt in _listed(prompts)]
+        return self._replier.candidates(checked, self.decoding(**options), n_best)
 
-    def score(self, pairs: Iterable[tuple[str, str]]) -> list[float]:
+    def suggest(
+        self, prompt: str, history: Sequence[str] = (), speaker: str | None = None
+    ) -> list[str]:
+        """Return three replies that differ in meaning: the speaker's own, or else generated."""
+        return self._suggester.suggest(self.prompt(Prompt(prompt, history, speaker)))
+
+    def score(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[float]:
         """Return the natural log of p(reply | prompt) for each pair, the reply's end included."""
-        checked = [_texts(pair) for pair in pairs]
-        if any(len(pair) != 2 for pair in checked):
-            raise RepliqueError("Each pair to score must be (prompt, reply).")
-        for number, (_, reply) in enumerate(checked, 1):
-            if len(reply) > LONGEST_SCORED:
-                raise RepliqueError(
-                    f"The reply of pair {number} has {len(reply):,} characters, over the limit of "
-                    f"{LONGEST_SCORED:,}. Shorten it, or leave it out."
-                )
-        return self._replier.score([(prompt, reply) for prompt, reply in checked])
+        return self._replier.score(self._pairs(pairs))
 
-    def attention(self, prompt: str, reply: str) -> tuple[list[str], list[str], Floats]:
+    def relevance(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[float]:
+        """Return what `suggest` ranks by. Unlike `score`, it does not favour stock replies."""
+        return self._suggester.relevance(self._pairs(pairs)).tolist()
+
+    def attention(self, prompt: str | Prompt, reply: str) -> tuple[list[str], list[str], Floats]:
         """Return the prompt's tokens, the reply's tokens, and the weights [reply, prompt]."""
-        source, target = self.codec.source(prompt), self.codec.target(reply)
+        source, target = self.codec.source(self.prompt(prompt)), self.codec.target(reply)
         if (weights := alignment(self._replier.stepper, source, target)) is None:
-            raise RepliqueError(f"{self.path} was trained without attention, so has none to show.")
-        read, written = self.codec.prompts.tokens, self.codec.replies.tokens
-        return [read[token] for token in source], [written[token] for token in target], weights
+            raise RepliqueError(f"{self.name} was trained without attention, so has none to show.")
+        written = [self.codec.replies.tokens[token] for token in target]
+        return self.codec.spelled(source), written, weights
+
+    def prompt(self, prompt: str | Prompt, speaker: str | None = None) -> Prompt:
+        """Return the prompt checked, with the speaker's name as the model spells it."""
+        text, history, own = prompt if isinstance(prompt, Prompt) else Prompt(prompt)
+        history = [] if history is None else _listed(history)
+        if not all(isinstance(turn, str) for turn in (text, *history)):
+            raise RepliqueError(_NOT_TEXT)
+        return Prompt(text, history, self._voice(own or speaker))
 
     def decoding(self, **options: Any) -> Decoding:
         """Return the model's decoding settings with these changes, checked."""
@@ -81,14 +109,44 @@ class Model:
         decoding = changed(self.config.decoding, given) if given else self.config.decoding
         if "strategy" in given and (needed := self.config.lacks(decoding.strategy)):
             raise RepliqueError(
-                f"{self.path} was trained with {needed} = 0, and {decoding.strategy} needs more. "
+                f"{self.name} was trained with {needed} = 0, and {decoding.strategy} needs more. "
                 f"Choose another strategy, or train with {needed} = 0.3 in [training]."
             )
         return self.config.feasible(decoding)
 
+    @cached_property
+    def _suggester(self) -> "Suggester":
+        from .decoding.suggester import Suggester  # with the privacy rules, which `reply` can skip
 
-def _texts(texts: Iterable[str]) -> list[str]:
-    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
-    if listed is None or not all(isinstance(text, str) for text in listed):
-        raise RepliqueError("Prompts and replies must be strings, and several of them a list.")
-    return listed
+        return Suggester(self._replier, self.config, self.phrases.by_voice)
+
+    def _voice(self, name: str | None) -> str | None:
+        if not name or name in self.speakers:
+            return name or None
+        from .corpus.owner import named
+
+        found = named(str(name), dict.fromkeys([*self.speakers, *self.phrases.owners], ()), "--as")
+        if found:
+            return next(iter(found.intersection(self.speakers)), None)  # the owner's is its own
+        some = ", ".join(self.speakers[:12]) + ", ..." * (len(self.speakers) > 12)
+        advice = f"Choose among {some}." if some else "It has only its own: leave out --as."
+        raise RepliqueError(f"{self.name} has no voice called {name!r}. {advice}")
+
+    def _pairs(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[tuple[Prompt, str]]:
+        checked = []
+        for number, pair in enumerate(map(_listed, _listed(pairs)), 1):
+            if len(pair) != 2 or not isinstance(pair[1], str):
+                raise RepliqueError("Each pair to score must be (prompt, reply), both strings.")
+            if len(pair[1]) > LONGEST_SCORED:
+                raise RepliqueError(
+                    f"The reply of pair {number} has {len(pair[1]):,} characters, over the limit "
+                    f"of {LONGEST_SCORED:,}. Shorten it, or leave it out."
+                )
+            checked.append((self.prompt(pair[0]), pair[1]))
+        return checked
+
+
+def _listed(items: Iterable[Any]) -> list[Any]:
+    if not isinstance(items, Iterable) or isinstance(items, str | Prompt):
+        raise RepliqueError(_NOT_TEXT)
+    return list(items)

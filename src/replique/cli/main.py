@@ -6,7 +6,7 @@ import typer
 
 from ..errors import RepliqueError
 from ..terminal import tell
-from . import measuring, replying, sources, training
+from . import language, measuring, replying, serving, sources, training
 
 app = typer.Typer(
     help="Learn short replies from conversations, on your own computer.",
@@ -20,11 +20,15 @@ for command in (
     training.train,
     replying.reply,
     replying.chat,
+    replying.suggest,
     measuring.score,
+    measuring.style,
     sources.pairs,
+    serving.serve,
 ):
     app.command()(command)
 app.command("eval")(measuring.evaluate)
+app.add_typer(language.app, name="lm")
 
 
 def main() -> None:

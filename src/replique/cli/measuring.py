@@ -1,4 +1,4 @@
-"""The `score` and `eval` commands."""
+"""The `score`, `eval` and `style` commands."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,30 +8,33 @@ from typer import Argument, Option
 import replique
 
 from ..terminal import json_line, one_line
-from .replying import Beam, ConfigPath, ModelPath, Seed, decoding_options
+from .replying import Beam, ConfigPath, ModelPath, Seed, Strategy, Temperature, decoding_options
 
-Pairs = Annotated[Path, Argument(metavar="PAIRS", help="A file of prompts and replies.")]
+Pairs = Annotated[
+    list[Path], Argument(metavar="PAIRS...", help="Prompts and replies: a file, or two aligned.")
+]
 FIGURES = (
-    "bits_per_byte", "perplexity", "unknown_rate", "prompt_match", "bleu", "chrf",
+    "bits_per_byte", "perplexity", "unknown_rate", "prompt_match", "bleu", "bleu_lower", "chrf",
     "distinct1", "distinct2", "top10", "echo", "words",
 )  # fmt: skip
 
 
-def score(pairs: Pairs, model: ModelPath) -> None:
+def score(pairs: Pairs, model: ModelPath = None) -> None:
     """Print each pair's log p(reply | prompt), one JSON object a line."""
     from ..corpus import read
+    from ..evaluation import posed
 
     loaded = replique.load(model)
-    texts = [(pair.prompt, pair.reply) for pair in read(pairs, keep_empty=True).pairs]
-    for log_prob in loaded.score(texts):
+    for log_prob in loaded.score(posed(loaded, read(pairs, keep_empty=True).pairs)):
         print(json_line({"log_prob": log_prob}))
 
 
 def evaluate(
     pairs: Pairs,
     models: Annotated[
-        list[Path], Option("--model", "-m", metavar="MODEL", help="Repeat it to compare models.")
-    ],
+        list[Path] | None,
+        Option("--model", "-m", metavar="MODEL", help="Repeat it to compare models."),
+    ] = None,
     strategies: Annotated[
         list[str] | None, Option("--strategy", help="As for reply. Repeat it to compare them.")
     ] = None,
@@ -43,13 +46,43 @@ def evaluate(
     """Measure models on held-out pairs, beside the real replies."""
     runs = [
         (model, decoding_options(config, strategy=strategy, beam=beam, seed=seed))
-        for model in map(replique.load, models)
+        for model in [*map(replique.load, models or [])] or [replique.load()]
         for strategy in strategies or [None]  # type: ignore[list-item]
     ]
     for model, options in runs:  # a bad one should not wait for the others to finish
         model.decoding(**options)
     results = [replique.evaluate(model, pairs, **options) for model, options in runs]
     print("\n".join(map(json_line, results) if as_json else table(results)))
+
+
+def style(
+    prompts: Annotated[
+        list[Path], Argument(metavar="PAIRS...", help="Both models answer these pairs' prompts.")
+    ],
+    models: Annotated[list[Path], Option("--model", "-m", metavar="MODEL", help="Give it twice.")],
+    real: Annotated[
+        list[Path],
+        Option(metavar="SOURCE", help="For each model, replies by its person that it never saw."),
+    ],
+    strategy: Strategy = None,
+    temperature: Temperature = None,
+    seed: Annotated[int, Option(help="For the judge, the replies and the sets.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print an object.")] = False,
+) -> None:
+    """Train a judge on two people's real lines, and see if it can tell their bots apart."""
+    loaded = [replique.load(model) for model in models]
+    options = {"strategy": strategy, "temperature": temperature}
+    found = replique.compare_styles(loaded, real, prompts, seed, **options)
+    if as_json:
+        print(json_line(found))
+        return
+    print(f"The judge is right on {found['accuracy']:.1%} of {found['sets']} sets of ten replies.")
+    for model, share in zip(loaded, found["by_model"], strict=True):
+        print(one_line(f"  {model.name}: {share:.0%}"))
+    print(
+        f"On one reply it is right {found['one_reply']:.1%} of the time, and on one real line "
+        f"{found['one_real_line']:.1%}. Chance is 50%."
+    )
 
 
 def table(results: list[dict[str, Any]]) -> list[str]:
@@ -66,6 +99,6 @@ def table(results: list[dict[str, Any]]) -> list[str]:
 def cell(column: dict[str, Any], name: str) -> str:
     if name not in column:
         return ""
-    digits = 1 if name in ("perplexity", "bleu", "chrf", "words") else 3
+    digits = 1 if name in ("perplexity", "bleu", "bleu_lower", "chrf", "words") else 3
     margin = f" ± {column['margins'][name]:.{digits}f}" if name in column["margins"] else ""
     return f"{column[name]:.{digits}f}{margin}"

@@ -1,4 +1,4 @@
-"""The `reply` and `chat` commands."""
+"""The `reply`, `suggest` and `chat` commands."""
 
 import sys
 from collections.abc import Iterator
@@ -12,7 +12,20 @@ import replique
 
 from ..terminal import json_line, one_line, tell
 
-ModelPath = Annotated[Path, Option("--model", "-m", metavar="MODEL", help="The model's folder.")]
+ModelPath = Annotated[
+    Path | None,
+    Option("--model", "-m", metavar="MODEL", help="The model's folder. By default, the starter."),
+]
+Text = Annotated[
+    str | None, Argument(help="The prompt. Without it, each line of standard input is one.")
+]
+History = Annotated[
+    list[str] | None,
+    Option(metavar="TURN", help="A turn before the prompt. Repeat it, oldest first."),
+]
+Speaker = Annotated[
+    str | None, Option("--as", metavar="NAME", help="Answer as this speaker of a script or table.")
+]
 Strategy = Annotated[
     Literal["greedy", "beam", "sample", "anti-lm", "mmi"] | None,
     Option(help="How to choose a reply. By default, the model's own way."),
@@ -36,10 +49,10 @@ def decoding_options(config: Path | None, **flags: object) -> dict:
 
 
 def reply(
-    model: ModelPath,
-    text: Annotated[
-        str | None, Argument(help="The prompt. Without it, each line of standard input is one.")
-    ] = None,
+    text: Text = None,
+    model: ModelPath = None,
+    history: History = None,
+    speaker: Speaker = None,
     strategy: Strategy = None,
     beam: Beam = None,
     temperature: Temperature = None,
@@ -58,13 +71,33 @@ def reply(
     options = decoding_options(
         config, strategy=strategy, beam=beam, temperature=temperature, top_p=top_p, seed=seed
     )
-    for prompts in _arriving_lines() if text is None else [[text]]:
+    asked = loaded.prompt(replique.Prompt("", history or (), speaker))
+    for lines in _arriving_lines() if text is None else [[text]]:
+        prompts = [asked._replace(text=line) for line in lines]
         for found in loaded.candidates_many(prompts, 1 if n_best is None else n_best, **options):
             shown = msgspec.to_builtins(found)
             if n_best:
                 print(json_line({**shown[0], "candidates": shown}))
             else:
                 print(json_line(shown[0]) if as_json else one_line(found[0].reply))
+        sys.stdout.flush()
+
+
+def suggest(
+    text: Text = None,
+    model: ModelPath = None,
+    history: History = None,
+    speaker: Speaker = None,
+    as_json: Annotated[bool, Option("--json", help="Print an object for each prompt.")] = False,
+) -> None:
+    """Print three different replies: a line each or, for standard input, with tabs between."""
+    loaded = replique.load(model)
+    for lines in _arriving_lines() if text is None else [[text]]:
+        for line in lines:
+            found = loaded.suggest(line, history or (), speaker)
+            plain = [one_line(reply).replace("\t", " ") for reply in found]
+            between = "\t" if text is None else "\n"
+            print(json_line({"suggestions": found}) if as_json else between.join(plain))
         sys.stdout.flush()
 
 
@@ -81,7 +114,8 @@ def _arriving_lines() -> Iterator[list[str]]:
 
 
 def chat(
-    model: ModelPath,
+    model: ModelPath = None,
+    speaker: Speaker = None,
     strategy: Strategy = None,
     beam: Beam = None,
     temperature: Temperature = None,
@@ -89,12 +123,14 @@ def chat(
     seed: Seed = None,
     config: ConfigPath = None,
 ) -> None:
-    """Talk with a model."""
+    """Talk with a model, which sees the last turns too."""
     loaded = replique.load(model)
     options = decoding_options(
         config, strategy=strategy, beam=beam, temperature=temperature, top_p=top_p, seed=seed
     )
     loaded.decoding(**options)  # a bad option should not wait for the first message
+    loaded.prompt("", speaker)
+    history: list[str] = []
     sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
     if at_terminal := sys.stdin.isatty():
         with suppress(ImportError):
@@ -102,6 +138,9 @@ def chat(
         tell("Say something. Ctrl-D or Ctrl-C ends the chat.")
     with suppress(EOFError, KeyboardInterrupt):
         while True:
-            print(one_line(loaded.reply(input("> " if at_terminal else ""), **options)), flush=True)
+            text = input("> " if at_terminal else "")
+            answer = loaded.reply(text, history, speaker, **options)
+            history = loaded.codec.recent([*history, text, answer])
+            print(one_line(answer), flush=True)
     if at_terminal:
         tell("")

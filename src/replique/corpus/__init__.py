@@ -4,9 +4,20 @@ files -> sources/ -> threads, dialogues or ready-made pairs -> owner, privacy, p
 """
 
 from replique.corpus.owner import Ask
+from replique.corpus.pairing import other_side
 from replique.corpus.reading import Corpus, Source, read
 from replique.corpus.records import Message, Pair
 from replique.corpus.selection import Selection
 from replique.corpus.splits import hold_out
 
-__all__ = ["Ask", "Corpus", "Message", "Pair", "Selection", "Source", "hold_out", "read"]
+__all__ = [
+    "Ask",
+    "Corpus",
+    "Message",
+    "Pair",
+    "Selection",
+    "Source",
+    "hold_out",
+    "other_side",
+    "read",
+]

@@ -45,19 +45,21 @@ class People:
         }
 
 
-def named(wanted: str, names: Mapping[str, Sequence[str]]) -> set[str]:
+def named(wanted: str, names: Mapping[str, Sequence[str]], option: str = "--me") -> set[str]:
     """Find the one speaker meant by a name: as typed, then any case and accents, then in part."""
     folded = fold(wanted)
     tests: list[Callable[[str], bool]] = [
         lambda name: name == wanted,
         lambda name: fold(name) == folded,
-        lambda name: f" {folded} " in f" {fold(name)} ",
+        lambda name: f" {folded} " in f" {fold(name)} ".replace("(", " ").replace(")", " "),
     ]
     for test in tests:
         found = {speaker for speaker in names if any(map(test, (speaker, *names[speaker])))}
         if len(found) > 1:
             options = (s if s in names[s] else f"{s} ({names[s][0]})" for s in sorted(found))
-            raise RepliqueError(f"--me {wanted!r} fits several people: give {' or '.join(options)}")
+            raise RepliqueError(
+                f"{option} {wanted!r} fits several people: give {' or '.join(options)}"
+            )
         if found:
             return found
     return set()

@@ -67,6 +67,13 @@ def pair_chat(
         yield from pair_turns(turns, replies, next(numbers), pairing)
 
 
+def other_side(pairs: Iterable[Pair], speaker: str) -> Iterator[Pair]:
+    """Yield, under one name, the exchange in which each pair's prompt was itself the reply."""
+    for pair in pairs:
+        if (at := pair.prompt_at) and (before := pair.turns[at - 1].text):
+            yield Pair(before, pair.prompt, pair.conversation, speaker, None, pair.turns, at - 1)
+
+
 def chain_conversations(pairs: list[Pair]) -> list[Pair]:
     """Number the ready-made pairs that have no conversation yet (0).
 

@@ -3,7 +3,7 @@
 import heapq
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import count
@@ -33,6 +33,11 @@ class Corpus:
     people: Counter[str] = field(default_factory=Counter)  # messages by name
     owners: list[str] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
+    hides: Callable[[str], bool] = lambda text: False  # does a text hold one of its secrets?
+
+    def is_owners(self, pair: Pair) -> bool:
+        """Say whether the pair's reply is by the owner of a chat export."""
+        return self.private and pair.speaker in self.owners
 
     def summary(self) -> list[str]:
         """Say what was read, what was dropped and whether it is enough, a line for each."""
@@ -189,6 +194,7 @@ def _pair_chats(
     owners = find_owners(apps, selection.me or (), ask)
     # Every thread takes part, chosen or not: a password announced in one may recur in another.
     privacy = Privacy(selection.keep_out or (), corpus.tally)
+    corpus.hides = privacy.hides
     privacy.clean([thread.messages for threads in chats.values() for thread in threads])
 
     by_thread = []

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from msgspec import Struct, field
 
@@ -44,6 +45,11 @@ class Pair(Struct, gc=False):
         """Return the turns before the prompt, oldest first: all, or the last `most`."""
         start = 0 if most is None else max(0, self.prompt_at - most)
         return [turn for turn in self.turns[start : self.prompt_at] if turn.text]
+
+    def earlier(self, most: int) -> list[str]:
+        """Return the texts of the last `most` turns before the prompt that have any."""
+        texts = (self.turns[at].text for at in reversed(range(self.prompt_at)))
+        return list(islice(filter(None, texts), most))[::-1]
 
     def __repr__(self) -> str:
         return f"Pair({self.prompt!r}, {self.reply!r}, conversation={self.conversation})"

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from ..config import Decoding
-from ..text.codec import Codec
+from ..text.codec import Codec, Prompt
 from ..text.tokenizer import END, REVERSE
 from ..text.words import last_sentences, repetition, words
 from .beam import beam_search
@@ -39,11 +39,12 @@ class Replier:
     def __init__(self, stepper: Stepper, codec: Codec, threads: int | None = None) -> None:
         self.stepper, self.codec, self.threads = stepper, codec, threads or _cores()
 
-    def score(self, pairs: Sequence[tuple[str, str]], marker: int = END) -> list[float]:
+    def score(self, pairs: Sequence[tuple[Prompt, str]], marker: int = END) -> list[float]:
         """Return log p(second | first) for each pair of texts."""
         sources = [self.codec.source(first, marker) for first, _ in pairs]
-        targets = [self.codec.target(second) for _, second in pairs]
+        return self.score_tokens(sources, [self.codec.target(second) for _, second in pairs])
 
+    def score_tokens(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> list[float]:
         def work(batch: list[int]) -> list[float]:
             prompts, replies = [sources[i] for i in batch], [targets[i] for i in batch]
             return score(self.stepper, prompts, replies).tolist()
@@ -51,7 +52,7 @@ class Replier:
         return self._in_batches(work, sources, BATCH_ROWS)
 
     def candidates(
-        self, prompts: Sequence[str], options: Decoding, n_best: int = 1
+        self, prompts: Sequence[Prompt], options: Decoding, n_best: int = 1
     ) -> list[list[Candidate]]:
         """Return up to `n_best` replies for each prompt, best first."""
         if options.strategy != "mmi":
@@ -67,7 +68,7 @@ class Replier:
         return [pool[:n_best] for pool in self._reranked(prompts, pools, options)]
 
     def _search(
-        self, prompts: Sequence[str], options: Decoding, count: int, pooling: bool = False
+        self, prompts: Sequence[Prompt], options: Decoding, count: int, pooling: bool = False
     ) -> list[list[Candidate]]:
         model, sources = self.stepper, [self.codec.source(prompt) for prompt in prompts]
         rules = Rules(options.max_length, no_repeat=options.no_repeat)
@@ -115,17 +116,17 @@ class Replier:
         return pools
 
     def _reranked(
-        self, prompts: Sequence[str], pools: list[list[Candidate]], options: Decoding
+        self, prompts: Sequence[Prompt], pools: list[list[Candidate]], options: Decoding
     ) -> list[list[Candidate]]:
         """Rank by (1 − λ)·log p(reply | prompt) + λ·log p(prompt | reply) (Li et al. 2016).
 
         The prompt is easiest to guess from a reply that repeats it, so that is charged for.
         """
         pairs = [(prompt, one) for prompt, pool in zip(prompts, pools, strict=True) for one in pool]
-        backwards = [(one.reply, last_sentences(prompt, GUESSED)) for prompt, one in pairs]
+        backwards = [(Prompt(one.reply), last_sentences(p.text, GUESSED)) for p, one in pairs]
         for (prompt, one), reverse in zip(pairs, self.score(backwards, REVERSE), strict=True):
             one.reverse_log_prob, one.length = reverse, min(len(words(one.reply)), LONG_ENOUGH)
-            one.echo = repetition(prompt[-1000:], one.reply)
+            one.echo = repetition(prompt.text[-1000:], one.reply)
             one.score = (
                 (1 - options.mutual) * one.log_prob
                 + options.mutual * reverse

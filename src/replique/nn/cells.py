@@ -38,6 +38,10 @@ def lstm(x: Tensor, h: Tensor, state: State) -> State:
     return torch.sigmoid(show) * torch.tanh(memory), memory
 
 
+def threshold(total: Tensor) -> Tensor:
+    return (total > 0).to(total.dtype)
+
+
 class Cell(NamedTuple):
     advance: Callable[[Tensor, Tensor, State], State]
     parts: int  # of its state
@@ -49,4 +53,9 @@ CELLS = {
     "relu": Cell(partial(plain, torch.relu), 1, partial(nn.RNN, nonlinearity="relu")),
     "gru": Cell(gru, 1, nn.GRU),
     "lstm": Cell(lstm, 2, nn.LSTM),
+}
+# For networks that are wired by hand. They have no kernel, and a threshold has no gradient.
+UNITS = {
+    "linear": Cell(partial(plain, lambda total: total), 1, nn.RNN),
+    "threshold": Cell(partial(plain, threshold), 1, nn.RNN),
 }

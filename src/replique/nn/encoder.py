@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from ..config import Network
 from .backend import lookup
+from .cells import CELLS
 from .dropout import Dropout
 from .recurrent import within
 from .stack import Stack
@@ -29,16 +30,25 @@ class Embedding(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self, config: Network, embedding: Embedding) -> None:
+    """`embedding` is an `Embedding`, or any module that makes [B, S, H] of the inputs."""
+
+    def __init__(self, config: Network, embedding: nn.Module) -> None:
         super().__init__()
         self.embedding = embedding
         self.stack = Stack(config, config.encoder_layers, config.two_way)
+        self.summary_size = (CELLS[config.cell].parts + 1) * config.width
 
-    def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """tokens [B, S], lengths [B] -> outputs [B, S, H], and a summary [B, (parts + 1)·H]"""
-        outputs, states, _ = self.stack(
-            self.embedding(tokens), lengths, tokens=self.embedding.alike(tokens)
-        )
+    def forward(
+        self, tokens: Tensor, lengths: Tensor, voice: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """tokens [B, S], lengths [B] -> outputs [B, S, H], and a summary [B, (parts + 1)·H]
+
+        A voice [B, 1, H] is added to every output, so the decoder meets it wherever it looks.
+        """
+        alike = self.embedding.alike(tokens) if isinstance(self.embedding, Embedding) else None
+        outputs, states, _ = self.stack(self.embedding(tokens), lengths, tokens=alike)
+        if voice is not None:
+            outputs = outputs + voice
         # The last state knows the prompt's two ends best. A sum of the outputs knows its topic.
         real = within(lengths, tokens).float()[:, None]  # [B, 1, S]
         shares = real / (2 * (real * real.sum(-1, keepdim=True)).clamp(min=1).sqrt())

@@ -1,11 +1,14 @@
 """From the decoder's features to the probability of each token."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import linear, softplus
 
+from ..text.ragged import Integers
 from .backend import fused, lookup
 from .kernels.softmax import TargetLogProbs
 
@@ -15,6 +18,25 @@ class Partition(NamedTuple):
 
     words: Tensor  # [S], sorted; every target is among them
     log_shares: Tensor  # [S]: the log of the share of partitions that hold each word
+
+    def to(self, device: torch.device) -> "Partition":
+        return Partition(self.words.to(device), self.log_shares.to(device))
+
+
+def partitions(batches: Iterable[Integers], vocabulary: int, size: int) -> list[Partition]:
+    """Return each batch's partition. Each is filled with batches until it holds `size` words."""
+    groups: list[Integers] = []
+    numbers, seen = [], np.zeros(vocabulary, np.bool_)
+    for targets in batches:
+        if seen.sum() >= size:
+            groups.append(np.flatnonzero(seen))
+            seen[:] = False
+        seen[targets] = True
+        numbers.append(len(groups))
+    groups.append(np.flatnonzero(seen))
+    shares = torch.from_numpy(np.bincount(np.concatenate(groups)) / len(groups)).float()
+    made = [Partition(torch.from_numpy(words), shares[words].log()) for words in groups]
+    return [made[number] for number in numbers]
 
 
 def target_log_probs(

@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from .attention import AdditiveAttention, Memory
 from .backend import fused
-from .cells import CELLS
+from .cells import CELLS, UNITS
 from .kernels.packing import Packing
 from .kernels.scan import Scan
 
@@ -36,12 +36,13 @@ class Recurrent(nn.Module):
         self, cell: str, inputs: int, width: int, two_way: bool = False, attend: bool = False
     ) -> None:
         super().__init__()
-        if two_way and (attend or width % 2):
-            raise ValueError("A two-way layer needs an even width, and cannot attend.")
+        if two_way and (attend or width % 2 or cell in UNITS):
+            raise ValueError("A two-way layer needs an even width and a cell, and cannot attend.")
         self.cell, self.inputs, self.width = cell, inputs, width
-        self.parts, self.ways = CELLS[cell].parts, 1 + two_way
+        self.advance, self.parts, layer = (CELLS | UNITS)[cell]
+        self.ways = 1 + two_way
         self.attention = AdditiveAttention(width) if attend else None
-        self.rnn = CELLS[cell].layer(
+        self.rnn = layer(
             inputs + attend * width, width // self.ways, bidirectional=two_way, batch_first=True
         )
 
@@ -54,7 +55,7 @@ class Recurrent(nn.Module):
             inputs = torch.cat([inputs, contexts], -1)
         w_input, w_hidden, b_input, b_hidden = self._weights(0)
         x, h = linear(inputs, w_input, b_input), linear(parts[0], w_hidden, b_hidden)
-        new = CELLS[self.cell].advance(x, h, parts)
+        new = self.advance(x, h, parts)
         return Stepped(new[0], torch.cat(list(new), -1), weights)
 
     def forward(
@@ -72,6 +73,8 @@ class Recurrent(nn.Module):
         """
         if state is None:
             state = inputs.new_zeros(inputs.shape[0], self.parts * self.width)
+        if self.cell in UNITS:
+            return self.unroll(inputs, lengths, state, memory)
         if fused(inputs):
             return self._on_kernels(inputs, lengths, state, memory, tokens)
         if self.attention:

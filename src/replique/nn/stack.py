@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..config import Network
-from .attention import Memory
+from .attention import Memory, padding_scores
 from .dropout import Dropout
 from .recurrent import Recurrent, Stepped
 
@@ -28,11 +28,13 @@ class Stack(nn.Module):
         self.norms = nn.ModuleList(norm(config.width) for _ in range(depth))
         self.dropout = Dropout(config.dropout)
 
-    def keys(self, values: Tensor) -> Tensor:
-        """Return `Memory.keys`. Without attention, nothing reads them."""
+    def memory(self, values: Tensor, lengths: Tensor, tokens: Tensor | None = None) -> Memory:
+        """Prepare an encoder's outputs [B, S, H] for attention. Only copying needs the tokens."""
         first = self.layers[0]
         assert isinstance(first, Recurrent)
-        return first.attention.key(values) if first.attention else values
+        keys = first.attention.key(values) if first.attention else values
+        padding = padding_scores(lengths.to(values.device), values.shape[1])
+        return Memory(padding[:, 0] if tokens is None else tokens, padding, values, keys)
 
     def forward(
         self,

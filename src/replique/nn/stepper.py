@@ -1,27 +1,35 @@
-"""The PyTorch network as a stepper, for search during training."""
+"""The PyTorch network as a stepper."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
-from ..decoding.stepper import Step, Tokens
-from ..text.ragged import Integers, Ragged
+from ..decoding.stepper import Step
+from ..text.ragged import Integers
 from .attention import Memory
-from .seq2seq import Seq2Seq
 
 State = tuple[Tensor, Memory]  # [depth, P, K, parts·H], and P prompts
 
 
+def padded(sequences: Sequence[Any]) -> tuple[Tensor, Tensor]:
+    """Return lists of tokens or tensors [T, ...] as one tensor [B, T, ...], and their lengths."""
+    tensors = [torch.as_tensor(sequence) for sequence in sequences]
+    return pad_sequence(tensors, batch_first=True), torch.tensor([len(x) for x in tensors])
+
+
 class TorchStepper:
-    def __init__(self, network: Seq2Seq) -> None:
+    """Steps any network that has an `encode` and a `decoder`, as an `EncoderDecoder` does."""
+
+    def __init__(self, network: Any) -> None:
         self.network, self.device = network, network.decoder.bias.device
 
     @torch.no_grad()
-    def start(self, prompts: Sequence[Tokens]) -> State:
-        ragged = Ragged.of(prompts)
-        padded = torch.from_numpy(ragged.padded(ragged.lengths.max())).to(self.device)
-        state, memory = self.network.encode(padded, torch.from_numpy(ragged.lengths))
+    def start(self, prompts: Sequence[Any]) -> State:
+        inputs, lengths = padded(prompts)
+        state, memory = self.network.encode(inputs.to(self.device), lengths)
         return state[:, :, None], memory
 
     @torch.no_grad()

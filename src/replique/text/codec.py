@@ -2,9 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from ..config import Config
 from .tokenizer import END, TOKENIZERS, Tokenizer
+
+# The voice of everyone but the owner of a chat export. It is learned, and never offered.
+OTHERS = "<others>"
+
+
+class Prompt(NamedTuple):
+    """A text to answer, the turns before it (oldest first), and who is to answer."""
+
+    text: str
+    history: Sequence[str] = ()
+    speaker: str | None = None
 
 
 @dataclass(frozen=True)
@@ -13,6 +26,8 @@ class Codec:
     replies: Tokenizer
     prompt_length: int
     reply_length: int
+    turns: int = 0  # of history
+    voices: tuple[str, ...] = ()
 
     @staticmethod
     def learn(config: Config, prompts: list[str], replies: list[str]) -> list[bytes]:
@@ -26,21 +41,38 @@ class Codec:
         return [learned[0], learned[-1]]
 
     @staticmethod
-    def of(config: Config, serialised: Sequence[bytes]) -> "Codec":
+    def of(config: Config, serialised: Sequence[bytes], voices: Sequence[str] = ()) -> "Codec":
         replies = TOKENIZERS[config.reply.level](serialised[1])
         prompts = (
             replies if config.shares_tokens else TOKENIZERS[config.prompt.level](serialised[0])
         )
-        return Codec(prompts, replies, config.prompt.max_length, config.reply.max_length)
+        lengths = config.prompt.max_length, config.reply.max_length
+        return Codec(prompts, replies, *lengths, config.context.turns, tuple(voices))
 
-    @property
-    def serialised(self) -> list[bytes]:
-        return [self.prompts.serialised, self.replies.serialised]
+    @cached_property
+    def markers(self) -> dict[str | None, int]:
+        """The marker that asks for each named voice. They are numbered after the tokens."""
+        return {name: len(self.prompts) + number for number, name in enumerate(self.voices)}
 
-    def source(self, text: str, marker: int = END) -> list[int]:
-        """Return what the encoder reads: the text's end, which a reply answers, then a marker."""
-        recent = text[-64 * self.prompt_length :]  # no need to tokenize a whole book
-        return [*self.prompts.encode(recent)[-self.prompt_length :], marker]
+    def recent(self, history: Sequence[str]) -> list[str]:
+        """Return the earlier turns that the model reads."""
+        return [turn for turn in history if turn][-self.turns :] if self.turns else []
+
+    def source(self, prompt: Prompt, marker: int = END) -> list[int]:
+        """Return what the encoder reads: the last tokens of the conversation, then a marker.
+
+        END closes each earlier turn. As a marker, it asks for the model's own voice.
+        """
+        tokens = []
+        for turn in (*self.recent(prompt.history), prompt.text):
+            # No need to tokenize a whole book.
+            tokens += [*self.prompts.encode(turn[-64 * self.prompt_length :]), END]
+        return [*tokens[-self.prompt_length - 1 : -1], self.markers.get(prompt.speaker, marker)]
+
+    def spelled(self, source: Sequence[int]) -> list[str]:
+        """Return the text of each token of a source."""
+        names = [*self.prompts.tokens, *(f"<{name}>" for name in self.voices)]
+        return [names[token] for token in source]
 
     def target(self, text: str) -> list[int]:
         """Return what the decoder writes."""

@@ -48,6 +48,10 @@ class Ragged:
         """Join the first sizes[0] sequences into one, then the next sizes[1], and so on."""
         return Ragged(self.values, self.bounds[np.cumsum([0, *sizes])])
 
+    def each_followed_by(self, value: int) -> "Ragged":
+        values = np.insert(self.values, self.bounds[1:], value)
+        return Ragged(values, self.bounds + np.arange(len(self.bounds)))
+
     def without_first(self, count: int) -> "Ragged":
         dropped = np.minimum(self.lengths, count)
         return self.slices(self.bounds[:-1] + dropped, self.lengths - dropped) if count else self

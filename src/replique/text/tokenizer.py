@@ -9,6 +9,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from importlib import import_module
 from itertools import chain, count
 from typing import ClassVar
 
@@ -21,9 +22,14 @@ from .ragged import Ragged
 END, UNKNOWN, REVERSE, UNPROMPTED = range(4)
 SPECIALS = ["<end>", "<unknown>", "<reverse>", "<unprompted>"]
 LEARNING_CHARACTERS = 2_000_000  # more text than this hardly changes a vocabulary
+MOST_ADDED, FEWEST_USES = 3000, 12  # for a token that is added to a trained model
 
 # No subword joins a word to the marks after it, though "don't" may be one.
 _JOINT, _BREAK = re.compile(r"(?<=\w)(?=[^\w\s'’])|(?<=[^\w\s'’])(?=\w)"), "\x1f"
+
+
+def _sample(texts: Sequence[str]) -> Sequence[str]:
+    return texts[:: 1 + sum(map(len, texts)) // LEARNING_CHARACTERS]
 
 
 class Tokenizer(ABC):
@@ -40,14 +46,13 @@ class Tokenizer(ABC):
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Tokenizer":
         """Learn `size` tokens from the texts, or as many as they hold."""
-        stride = 1 + sum(map(len, texts)) // LEARNING_CHARACTERS
-        return cls(cls._learn([" " + text for text in texts[::stride]], size))
+        return cls(cls._learn([" " + text for text in _sample(texts)], size))
 
     def __len__(self) -> int:
         return len(self.tokens)
 
     def encode(self, text: str) -> list[int]:
-        return self._encode(" " + text)[not self.keeps_first_space :] if text else []
+        return self.spell(" " + text)[not self.keeps_first_space :] if text else []
 
     def encode_corpus(self, texts: Sequence[str]) -> Ragged:
         """Return `encode` of each text, several times faster: each distinct word is encoded once.
@@ -61,7 +66,7 @@ class Tokenizer(ABC):
             words = chain.from_iterable(text.split(" ") for text in part if text)
             numbered = np.fromiter(map(numbers.__getitem__, words), np.int32)
             parts.append((numbered, [text.count(" ") + 1 if text else 0 for text in part]))
-        spellings = Ragged.of([self._encode(" " + word) for word in numbers])
+        spellings = Ragged.of([self.spell(" " + word) for word in numbers])
         encoded = [spellings[numbered].grouped(counts) for numbered, counts in parts]
         return Ragged.joined([part.without_first(not self.keeps_first_space) for part in encoded])
 
@@ -69,12 +74,17 @@ class Tokenizer(ABC):
         """Return the text, without special tokens."""
         return self._decode([token for token in tokens if token >= len(SPECIALS)]).removeprefix(" ")
 
+    def extended(self, texts: Sequence[str]) -> "Tokenizer":
+        """Return this tokenizer with tokens added for new texts. Old ones keep their numbers."""
+        return self
+
     @classmethod
     @abstractmethod
     def _learn(cls, texts: list[str], size: int) -> bytes: ...
 
     @abstractmethod
-    def _encode(self, text: str) -> list[int]: ...
+    def spell(self, text: str) -> list[int]:
+        """Return the tokens of the text as it is, with no space before it."""
 
     def _decode(self, tokens: list[int]) -> str:
         return "".join(self.tokens[token] for token in tokens)
@@ -95,7 +105,7 @@ class Words(Tokenizer):
         counts = Counter(chain.from_iterable(cls.pattern.findall(text.lower()) for text in texts))
         return json.dumps([token for token, _ in counts.most_common(size)]).encode()
 
-    def _encode(self, text: str) -> list[int]:
+    def spell(self, text: str) -> list[int]:
         return [self._numbers.get(token, UNKNOWN) for token in self.pattern.findall(text.lower())]
 
 
@@ -148,7 +158,28 @@ class Subwords(Tokenizer):
         )
         return model.getvalue()
 
-    def _encode(self, text: str) -> list[int]:
+    def extended(self, texts: Sequence[str]) -> "Subwords":
+        """Add the emoji, slang and words of other languages that come often in the texts."""
+        sample, known = _sample(texts), set(self.tokens)
+        new = [token for token in self.learn(sample, MOST_ADDED).tokens if token not in known]
+        uses = np.bincount(self._with(new).encode_corpus(sample).values)[len(self) :]
+        common = [
+            token
+            for token, used in zip(new, uses, strict=False)
+            if used >= (FEWEST_USES if len(token) > 1 else 2)  # bytes are hard to spell with
+        ]
+        # A token is reached by merging smaller ones, so those must come too.
+        parts = {t[i:j] for t in common for j in range(len(t) + 1) for i in range(j)}
+        return self._with([token for token in new if token in parts])
+
+    def _with(self, tokens: list[str]) -> "Subwords":
+        schema = import_module("sentencepiece.sentencepiece_model_pb2")  # slow, and seldom needed
+        model = schema.ModelProto.FromString(self.serialised)
+        for token in tokens:  # the lowest scores, so these merge after all the old ones
+            model.pieces.add(piece=token.replace(" ", self.SPACE), score=-len(model.pieces))
+        return Subwords(model.SerializeToString())
+
+    def spell(self, text: str) -> list[int]:
         parts = text.encode(errors="replace").split(self.SPACE.encode())
         first, *rest = map(self._pieces.encode, parts)
         for tokens in rest:  # that block, when someone really typed it

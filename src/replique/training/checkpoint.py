@@ -9,7 +9,9 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from .. import folder
-from ..config import Config
+from ..config import Config, changed
+from ..errors import RepliqueError
+from .request import Request
 
 
 class Point(msgspec.Struct):
@@ -32,11 +34,14 @@ class Run(msgspec.Struct, kw_only=True):
 
     format: int = folder.FORMAT
     config: Config
-    objective: str
+    objective: str = "likelihood"
     seed: int
-    fingerprint: int  # of the pairs
+    fingerprint: int  # of the data
     minutes: float | None  # exactly one of these two is set
     epochs: int | None
+    origin: str = "scratch"  # or "starter", or "model"
+    voices: list[str] = []
+    inherited: folder.Phrases = msgspec.field(default_factory=folder.Phrases)
     epoch: int = 0
     update: int = 0  # within the epoch
     epochs_done: float = 0.0
@@ -54,14 +59,30 @@ class Run(msgspec.Struct, kw_only=True):
             return self.history[-1]
         return min(self.history, key=lambda point: point.validation)
 
-    def summary(self, pairs: int) -> dict[str, Any]:
+    def check_same(self, request: Request, fingerprint: int, unit: str) -> None:
+        """Refuse to resume with other data, another budget or other settings."""
+        if fingerprint != self.fingerprint:
+            raise RepliqueError(
+                f"The run in {request.output} began on other {unit}. Give it the same sources and "
+                "options, or start afresh with --overwrite."
+            )
+        budgets = (None, None), (self.minutes, self.epochs)
+        same_budget = (request.minutes, request.epochs) in budgets
+        if not same_budget or changed(self.config, request.changes) != self.config:
+            budget = f"--epochs {self.epochs}" if self.epochs else f"--minutes {self.minutes:g}"
+            raise RepliqueError(
+                f"The run in {request.output} began with {budget} and its own settings. Resume it "
+                "without changing them, or start afresh with --overwrite."
+            )
+
+    def summary(self) -> dict[str, Any]:
         """Return what a model's folder records of its training: figures, and no text."""
         history = [msgspec.structs.asdict(point) for point in self.history]
         for point in history:
             del point["samples"]
-        kept = ("objective", "seed", "tokens", "seconds")
+        kept = ("origin", "objective", "seed", "tokens", "seconds")
         facts = {name: getattr(self, name) for name in kept}
-        return {"pairs": pairs, **facts, "kept_step": self.best.step, "history": history}
+        return {**facts, "kept_step": self.best.step, "history": history}
 
 
 class Checkpoint(msgspec.Struct):

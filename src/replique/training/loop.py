@@ -3,21 +3,20 @@
 import copy
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..config import Config
 from ..errors import RepliqueError
 from ..nn.backend import has_bfloat16
 from ..nn.dropout import noise_from
-from ..text.tokenizer import END
-from .batches import Examples, Shard
 from .checkpoint import Point, Run
 from .objectives import Likelihood
 from .optimizer import optimizers
-from .validation import Validation
 from .workers import Gradients, Threads
 
 WARM_UP_STEPS = 20
@@ -28,6 +27,33 @@ class Diverged(RepliqueError):
     pass
 
 
+class Material(Protocol):
+    """What a network learns from. A shard is one worker's part of an update, and has `tokens`."""
+
+    def epoch(self, config: Config, random: np.random.Generator, /) -> list[list[Any]]:
+        """Return an epoch's updates, each a list of shards."""
+
+    def batch(self, shard: Any, device: torch.device) -> Any:
+        """Return what the objective takes."""
+
+    def trial(self) -> Any:
+        """Return a tiny shard that changes nothing, to compile the kernels on."""
+
+
+class Exam(Protocol):
+    """How a network does on held-out data."""
+
+    prompts: list[str]  # of the samples
+    guessing: float  # the training loss of a network that knows nothing
+
+    def loss(
+        self, network: Any, workers: Threads, precision: Callable[[], torch.autocast]
+    ) -> tuple[float, float | None]:
+        """Return the figure to minimise and, where that means something, bits a byte."""
+
+    def samples(self, network: Any) -> list[str]: ...
+
+
 class Trainer(nn.Module):
     """Its `state_dict` and its `run` are all the state that there is."""
 
@@ -35,8 +61,8 @@ class Trainer(nn.Module):
         self,
         run: Run,
         objective: Likelihood,
-        examples: Examples,
-        validation: Validation,
+        examples: Material,
+        validation: Exam,
         workers: Threads,
     ) -> None:
         super().__init__()
@@ -81,12 +107,12 @@ class Trainer(nn.Module):
                     return
 
     def compile_kernels(self) -> float:
-        """Take two pairs there and back, which compiles what is not cached. Return the seconds."""
+        """Take a tiny shard there and back, to compile what is not cached. Return the seconds."""
         began = time.monotonic()
-        self._gradients([Shard(np.arange(2) % self.examples.count, np.full(2, END), 0)])
+        self._gradients([self.examples.trial()])
         return time.monotonic() - began
 
-    def _gradients(self, shards: list[Shard]) -> tuple[Gradients, Tensor]:
+    def _gradients(self, shards: list[Any]) -> tuple[Gradients, Tensor]:
         run, device = self.run, self.workers.device
 
         def task(objective: nn.Module, number: int) -> tuple[Tensor, Tensor]:
@@ -106,7 +132,7 @@ class Trainer(nn.Module):
         device = self.workers.device.type
         return torch.autocast(device, torch.bfloat16, self.in_bfloat16, cache_enabled=False)
 
-    def update(self, shards: list[Shard]) -> None:
+    def update(self, shards: list[Any]) -> None:
         run, device = self.run, self.workers.device
         gradients, figures = self._gradients(shards)
         paired = zip(self.optimizers, gradients, strict=True)
@@ -129,8 +155,7 @@ class Trainer(nn.Module):
         sums = zip(self.objective.figures, run.sums, strict=True)
         figures = {name: total / count for name, (total, count) in sums if count}
         loss, bits_per_byte = self.validation.loss(network, self.workers, self._precision)
-        guessing = math.log(len(network.decoder.bias))  # what a token costs at random
-        self._check(math.isfinite(loss) and figures["training"] < 3 * guessing)
+        self._check(math.isfinite(loss) and figures["training"] < 3 * self.validation.guessing)
         (samples,) = self.workers.map(self.validation.samples, [network])
         point = Point(run.step, run.seconds, run.epochs_done, loss, bits_per_byte, figures, samples)
         run.sums = []

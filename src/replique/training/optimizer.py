@@ -80,6 +80,7 @@ def optimizers(model: nn.Module, config: Training) -> nn.ModuleList:
             return Adam(weight, 1, 0)
         if weight in tables:  # most of its rows are seen seldom, and so need longer steps
             return Adam(weight, config.embedding_pace, config.weight_decay)
-        return (Soap if config.optimizer == "soap" else Adam)(weight, 1, config.weight_decay)
+        kind = Soap if config.optimizer == "soap" and weight.ndim == 2 else Adam
+        return kind(weight, 1, config.weight_decay)
 
     return nn.ModuleList(map(optimizer, model.parameters()))

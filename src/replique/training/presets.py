@@ -34,6 +34,10 @@ class Workload:
     bfloat16: bool
     gpu: bool
 
+    @property
+    def has_history(self) -> bool:
+        return any(pair.prompt_at for pair in self.pairs)
+
     def sizes(self, side: str) -> np.ndarray:
         """Return the bytes of some of the prompts or replies."""
         sample = self.pairs[:: len(self.pairs) // 5000 or 1]
@@ -59,6 +63,11 @@ def preset(name: str, task: str, work: Workload) -> Config:
     return config
 
 
+def default_minutes(pairs: int, pretrained: bool) -> float:
+    """Return the longest that a run takes unasked. On little data, `max_epochs` ends it sooner."""
+    return 4.5 if pretrained and pairs <= 50_000 else 9.5
+
+
 def _article(name: str, work: Workload) -> dict[str, Any]:
     prompt, reply = ARTICLE[name]
     spelled = reply is CHARACTERS
@@ -68,7 +77,7 @@ def _article(name: str, work: Workload) -> dict[str, Any]:
         "prompt": prompt,
         "reply": reply,
         "training": {
-            **_pace(work, seen, epoch_tokens, 6400 if spelled else 3200),
+            **pace(work, seen, epoch_tokens, 6400 if spelled else 3200),
             "learning_rate": 3e-3,
             "softmax_words": 0 if spelled else 1000,
         },
@@ -109,10 +118,11 @@ def _default(work: Workload) -> dict[str, Any]:
             "dropout": dropout,
             "input_dropout": dropout,
         },
+        "context": {"turns": 2 if work.has_history else 0, "other_side": True},
         "training": {
-            **_pace(work, seen(width), epoch_tokens, 1600 if seen(width) < 5e6 else 3200),
+            **pace(work, seen(width), epoch_tokens, 1600 if seen(width) < 5e6 else 3200),
             "optimizer": "soap",
-            "learning_rate": _learning_rate(width),
+            "learning_rate": learning_rate(width),
             "embedding_pace": 2.0,
             "weight_decay": 0.08,
             "softmax_words": 1000 if size > 2500 else 0,
@@ -124,11 +134,11 @@ def _default(work: Workload) -> dict[str, Any]:
     }
 
 
-def _learning_rate(width: int) -> float:
+def learning_rate(width: int) -> float:
     return round(6e-3 * (128 / width) ** 0.5, 5)
 
 
-def _pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[str, int]:
+def pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[str, int]:
     """Choose the batch, its shards and the number of validations."""
     # Little data needs small batches, to get enough updates out of it.
     batch = int(np.clip(epoch_tokens / 25, 200, batch * (4 if work.gpu else 1)))
@@ -141,16 +151,28 @@ def _pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[
     }
 
 
-def continued(base: Config, fresh: Config, objective: str) -> Config:
+def continued(base: Config, fresh: Config, work: Workload, objective: str) -> Config:
     """Return the settings for carrying on from a model: its own, paced for the new data."""
     training = msgspec.to_builtins(fresh.training)
     for name in ("softmax_words", "reverse", "unprompted", "quantize"):
         training[name] = getattr(base.training, name)
-    # Half the usual rate, so that what it knows is not washed out at once.
-    training["learning_rate"] = _learning_rate(base.network.width) / 2
+    dropout = {name: getattr(fresh.network, name) for name in ("dropout", "input_dropout")}
     if objective == "adversarial":
         # Validation measures likelihood, which this objective gives up a little of on purpose.
         training |= {"keep": "last", "patience": 0}
         training |= {"optimizer": "adam", "learning_rate": 1e-3, "embedding_pace": 1.0}
-    dropout = {name: getattr(fresh.network, name) for name in ("dropout", "input_dropout")}
-    return changed(base, {"training": training, "network": dropout})
+    else:
+        # The less new data, the smaller the steps, so that what it knows is not washed out.
+        tokens = len(work.pairs) * (work.sizes("reply").mean() / BYTES_A_TOKEN + 1)
+        share = float(np.clip(math.sqrt(tokens / 4e6), 0.2, 0.5))
+        max_epochs = round(float(np.clip(3e5 / tokens, 4, 30)), 1)
+        training |= pace(work, max_epochs * tokens, tokens, 1600)
+        training["learning_rate"] = round(share * learning_rate(base.network.width), 5)
+        training |= {"max_epochs": max_epochs, "validations": max(training["validations"], 10)}
+        dropout = {"dropout": 0.2, "input_dropout": 0.2 * bool(base.network.input_dropout)}
+    context = msgspec.to_builtins(fresh.context)
+    context["turns"] = max(base.context.turns, fresh.context.turns)
+    changes = {"training": training, "network": dropout, "context": context}
+    for side in ("prompt", "reply", "decoding"):
+        changes[side] = {"max_length": max(getattr(c, side).max_length for c in (base, fresh))}
+    return changed(base, changes)

@@ -10,6 +10,7 @@ from rich.console import Console
 from .. import folder
 from ..terminal import one_line
 from .checkpoint import Point
+from .course import Course
 from .loop import Trainer
 
 
@@ -47,16 +48,18 @@ class Progress:
     def say(self, line: str, style: str | None = None) -> None:
         self.console.print(one_line(line), style=style, soft_wrap=True)
 
-    def begin(self, trainer: Trainer) -> None:
-        run, network = trainer.run, trainer.run.config.network
+    def begin(self, course: Course) -> None:
+        trainer, run = course.trainer, course.trainer.run
+        self.unit = "tokens" if course.tokenizers else course.unit
         weights = sum(weight.numel() for weight in trainer.best.parameters())
         self.say(
             f"{f'Resuming at step {run.step:,}:' if run.step else 'Training'} "
-            f"{network.encoder_layers} + {network.decoder_layers} {network.cell.upper()} layers of "
-            f"{network.width} ({weights / 1e6:.1f} million weights) "
-            f"on {trainer.examples.count:,} pairs, "
+            f"{course.network} ({weights / 1e6:.1f} million weights) "
+            f"on {course.count:,} {course.unit}, "
             f"in {'bfloat16' if trainer.in_bfloat16 else 'float32'} on the "
-            f"{'GPU' if trainer.workers.device.type == 'cuda' else 'CPU'}. Losses are nats a token."
+            f"{'GPU' if trainer.workers.device.type == 'cuda' else 'CPU'}."
+            + " Losses are nats a token."
+            * bool(course.tokenizers)
         )
         self.shown, self.began, self.first = len(run.history), time.monotonic(), run.progress
 
@@ -69,21 +72,20 @@ class Progress:
         )
         clock = "{}:{:02} left".format(*divmod(round(left), 60))
         loss = f", loss {run.sums[0][0] / run.sums[0][1]:.3f}" if run.sums else ""
-        status = f"{clock}{loss}, {run.tokens / run.seconds:,.0f} tokens a second"
+        status = f"{clock}{loss}, {run.tokens / run.seconds:,.0f} {self.unit} a second"
         self.bar.update(self.task, total=1, completed=run.progress, description=status)
         for point in run.history[self.shown :]:
             self.say(f"{run.progress:4.0%}, {clock}, epoch {point.epochs:.1f}: {describe(point)}")
-            number = self.shown % len(point.samples)
-            self.say(
-                f"      {trainer.validation.prompts[number]}  ->  {point.samples[number]}", "dim"
-            )
+            if samples := list(zip(trainer.validation.prompts, point.samples, strict=True)):
+                self.say("      {}  ->  {}".format(*samples[self.shown % len(samples)]), "dim")
             self.shown += 1
 
-    def end(self, trainer: Trainer, output: Path) -> None:
-        run = trainer.run
+    def end(self, course: Course, output: Path) -> None:
+        trainer, run = course.trainer, course.trainer.run
         if run.progress < 1:
             self.say("Interrupted. The same command with --resume goes on from here.")
         elif trainer.stalled():
             self.say("Validation had stopped improving.")
         self.say(f"Kept the weights of epoch {run.best.epochs:.1f}: {describe(run.best)}.")
-        self.say(f"The report is {output / folder.REPORT}. Try: replique chat -m {output}", "bold")
+        advice = course.command and f" Try: {course.command} -m {output}"
+        self.say(f"The report is {output / folder.REPORT}.{advice}", "bold")

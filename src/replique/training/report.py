@@ -7,30 +7,29 @@ import jinja2
 import msgspec
 import numpy as np
 
-from ..decoding.scoring import alignment
-from ..nn.backend import plain_formulas
-from ..nn.stepper import TorchStepper
-from .loop import Trainer
+from .course import Course
 
 CHART_WIDTH, CHART_HEIGHT = 640, 220
 
 
-def report(trainer: Trainer) -> str:
-    run = trainer.run
+def report(course: Course) -> str:
+    run = course.trainer.run
     curves: dict[str, list[tuple[float, float]]] = {"training": [], "validation": []}
     for point in run.history:
         for name, value in {**point.figures, "validation": point.validation}.items():
             curves.setdefault(name, []).append((point.epochs, value))
-    losses = {name: curves.pop(name) for name in ("training", "validation")}
-    charts = {"Loss, in nats a token": _chart(losses)}
+    charts = {}
+    if course.tokenizers:  # any other network's two figures may be in different units
+        losses = {name: curves.pop(name) for name in ("training", "validation")}
+        charts["Loss, in nats a token"] = _chart(losses)
     charts |= {name.capitalize(): _chart({name: curve}) for name, curve in curves.items()}
     template = files(__package__).joinpath("report.html").read_text("utf-8")
     return jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         run=run,
-        pairs=trainer.examples.count,
-        prompts=trainer.validation.prompts,
+        course=course,
+        prompts=course.trainer.validation.prompts,
         charts=charts,
-        heat_maps=_heat_maps(trainer),
+        heat_maps=course.heat_maps(),
         settings=msgspec.to_builtins(run.config),
         width=CHART_WIDTH,
         height=CHART_HEIGHT,
@@ -60,20 +59,3 @@ def _ticks(low: float, high: float) -> list[float]:
     rough = max(high - low, 1e-6) / 5
     step = min(s for m in (1, 2, 5, 10) if (s := m * 10 ** np.floor(np.log10(rough))) >= rough)
     return [round(i * step, 9) for i in range(int(low // step), int(high // step) + 2)]
-
-
-def _heat_maps(trainer: Trainer) -> list[dict[str, Any]]:
-    codec, stepper, maps = trainer.examples.codec, TorchStepper(trainer.best), []
-    for prompt, reply in zip(trainer.validation.prompts, trainer.run.best.samples, strict=True):
-        source, target = codec.source(prompt), codec.target(reply)[:40]
-        with plain_formulas():
-            weights = alignment(stepper, source, target)
-        if weights is not None:
-            written = [codec.replies.tokens[token] for token in target]
-            maps.append(
-                {
-                    "columns": [codec.prompts.tokens[token] for token in source],
-                    "rows": list(zip(written, weights.tolist(), strict=True)),
-                }
-            )
-    return maps

@@ -1,4 +1,4 @@
-"""What `replique.train` was asked for, checked before anything slow happens."""
+"""What a run was asked for, checked before anything slow happens."""
 
 import math
 import time
@@ -13,19 +13,17 @@ from ..errors import RepliqueError
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    read: Callable[[], tuple[Corpus, Corpus | None]]  # the source, and the validation pairs if any
+    """What every kind of model is asked."""
+
     output: Path
-    minutes: float | None
-    epochs: int | None
-    preset: str
-    task: str
-    objective: str
-    changes: Mapping[str, Any]  # to the preset's settings
-    start_from: Path | None
-    seed: int
-    resume: bool
-    overwrite: bool
-    quiet: bool
+    minutes: float | None = None
+    epochs: int | None = None
+    changes: Mapping[str, Any] = field(default_factory=dict)  # to the preset's settings
+    seed: int = 0
+    resume: bool = False
+    overwrite: bool = False
+    quiet: bool = False
+    watch: Callable[[Any], None] = lambda trainer: None  # before the first update, and after each
     began: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
@@ -39,16 +37,6 @@ class Request:
             raise RepliqueError(f"--seed is {self.seed}. Give a whole number from 0 to 2^63 - 1.")
         if self.resume and self.overwrite:
             raise RepliqueError("--resume keeps a run and --overwrite replaces it. Choose one.")
-        for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise RepliqueError(f"Unknown {name} {value!r}. Choose from {', '.join(choices)}.")
-        if self.objective == "adversarial" and not self.start_from:
-            raise RepliqueError("Adversarial training needs a trained model. Name one with --from.")
-
-    @property
-    def budget(self) -> tuple[float | None, int | None]:
-        """Return the minutes or the epochs. On little data, `max_epochs` ends a run far sooner."""
-        return self.minutes or (None if self.epochs else 9.5), self.epochs
 
     @property
     def device(self) -> str:
@@ -57,8 +45,25 @@ class Request:
         return training.get("device", "auto") if isinstance(training, Mapping) else "auto"
 
 
-CHOICES = {
-    "preset": ("default", "word2word", "word2char", "char2char"),
-    "task": ("chat", "translate"),
-    "objective": ("likelihood", "adversarial"),
-}
+@dataclass(frozen=True, kw_only=True)
+class PairsRequest(Request):
+    """What `replique.train` is asked."""
+
+    read: Callable[[], tuple[Corpus, Corpus | None]]  # the source, and the validation pairs if any
+    preset: str = "default"
+    task: str = "chat"
+    objective: str = "likelihood"
+    start_from: str | Path | None = None  # "scratch", "starter" or a folder; None chooses
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        choose("preset", self.preset, "default", "word2word", "word2char", "char2char")
+        choose("task", self.task, "chat", "translate")
+        choose("objective", self.objective, "likelihood", "adversarial")
+        if self.objective == "adversarial" and self.start_from in (None, "scratch"):
+            raise RepliqueError("Adversarial training needs a trained model. Name one with --from.")
+
+
+def choose(name: str, value: str, *choices: str) -> None:
+    if value not in choices:
+        raise RepliqueError(f"Unknown {name} {value!r}. Choose from {', '.join(choices)}.")

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
+import msgspec
 import torch
 
 from ..config import Decoding
 from ..corpus import Pair
 from ..decoding.replier import Replier
+from ..decoding.scoring import alignment
 from ..nn.backend import plain_formulas
 from ..nn.seq2seq import Seq2Seq
 from ..nn.stepper import TorchStepper
-from ..text.codec import Codec
+from ..text.codec import Codec, Prompt
 from .batches import Examples, Shard
 from .workers import Threads
 
@@ -25,11 +28,12 @@ class Validation:
     def __init__(self, pairs: Sequence[Pair], codec: Codec, decoding: Decoding) -> None:
         count = min(len(pairs), MOST_PAIRS)
         pairs = [pairs[i * len(pairs) // count] for i in range(count)]
-        replies = [pair.reply[:LONGEST_REPLY] for pair in pairs]
+        pairs = [msgspec.structs.replace(p, reply=p.reply[:LONGEST_REPLY]) for p in pairs]
         whole = replace(codec, reply_length=4 * LONGEST_REPLY + 2)
-        self.examples = Examples([pair.prompt for pair in pairs], replies, whole)
-        self.bytes = sum(len(reply.encode()) + 1 for reply in replies)
+        self.examples = Examples(pairs, whole)
+        self.bytes = sum(len(pair.reply.encode()) + 1 for pair in pairs)
         self.codec, self.decoding = codec, decoding
+        self.guessing = math.log(len(codec.replies))
         short = [pair.prompt for pair in pairs if 15 <= len(pair.prompt) <= 60]
         distinct = list(dict.fromkeys(short or [pair.prompt[-60:] for pair in pairs]))
         self.prompts = distinct[:: len(distinct) // SAMPLES or 1][:SAMPLES]
@@ -52,5 +56,18 @@ class Validation:
     def samples(self, network: Seq2Seq) -> list[str]:
         replier = Replier(TorchStepper(network), self.codec)
         with plain_formulas():  # too little work to compile float32 kernels for
-            found = replier.candidates(self.prompts, self.decoding)
+            found = replier.candidates(list(map(Prompt, self.prompts)), self.decoding)
         return [candidates[0].reply for candidates in found]
+
+    def heat_maps(self, network: Seq2Seq, replies: list[str]) -> list[dict[str, Any]]:
+        """Return where the network looks as it writes each sample, if it has attention."""
+        codec, stepper, maps = self.codec, TorchStepper(network), []
+        for prompt, reply in zip(self.prompts, replies, strict=True):
+            source, target = codec.source(Prompt(prompt)), codec.target(reply)[:40]
+            with plain_formulas():
+                weights = alignment(stepper, source, target)
+            if weights is not None:
+                written = [codec.replies.tokens[token] for token in target]
+                rows = list(zip(written, weights.tolist(), strict=True))
+                maps.append({"columns": codec.spelled(source), "rows": rows})
+        return maps

@@ -96,7 +96,9 @@ class Ranks(Threads):
 
     def start(self, objective: nn.Module, shards: int) -> None:
         super().start(objective, 1)
-        self.parallel = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
+        self.parallel = nn.parallel.DistributedDataParallel(
+            objective, broadcast_buffers=False, find_unused_parameters=True
+        )
 
     def close(self) -> None:
         super().close()

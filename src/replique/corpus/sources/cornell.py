@@ -1,6 +1,7 @@
 """The Cornell Movie-Dialogs Corpus: one file of lines, and one that lists them by conversation."""
 
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -43,7 +44,10 @@ def read(files: list[File], tally: Tally) -> Iterator[Dialogue]:
         raise files[0].error("give the folder with movie_lines.txt and movie_conversations.txt")
 
     # A folder may hold the corpus twice, zipped and unzipped: one copy is read.
-    said = {row[0]: Message(row[1], " ".join(row[4].split())) for row in _rows(lines[0], 5)}
+    said = {
+        line: Message(sys.intern(f"{name.strip()} ({number})"), " ".join(text.split()))
+        for line, number, _, name, text in _rows(lines[0], 5)
+    }
     for _, _, film, ids in _rows(conversations[0], 4):
         try:
             yield Dialogue([said[line] for line in _LINE_ID.findall(ids)], title=film)

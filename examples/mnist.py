@@ -1,0 +1,51 @@
+"""MNIST's digits, and a user's own picture made to look like one."""
+
+import gzip
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from common import read_picture
+from torch import Tensor
+from torch.nn.functional import interpolate, pad
+
+from replique import RepliqueError
+
+
+class Digits(NamedTuple):
+    images: Tensor  # [N, 28, 28], from 0 to 1, with light ink
+    labels: Tensor  # [N]
+
+
+def read_mnist(folder: Path) -> tuple[Digits, Digits, Digits]:
+    """Return the training, validation and test digits. Validation is the last 5% of training."""
+
+    def read(name: str, header: int) -> Tensor:
+        data = gzip.decompress((folder / f"{name}-ubyte.gz").read_bytes())
+        return torch.from_numpy(np.frombuffer(data, np.uint8, offset=header).copy())
+
+    known, test = (
+        Digits(
+            read(f"{n}-images-idx3", 16).view(-1, 28, 28) / 255, read(f"{n}-labels-idx1", 8).long()
+        )
+        for n in ("train", "t10k")
+    )
+    cut = len(known.labels) * 19 // 20
+    return Digits(*(x[:cut] for x in known)), Digits(*(x[cut:] for x in known)), test
+
+
+def read_digit(path: Path) -> Tensor:
+    """Return a picture of one digit as [28, 28]: light on dark, centred, 20 pixels large."""
+    grey = read_picture(path, "L", 112)
+    ink = (grey - grey.median()).abs()
+    if ink.max() < 0.1:
+        raise RepliqueError(f"{path} looks blank. Give a picture of one digit on a plain ground.")
+    ink = (1.5 * ink / ink.max() - 0.3).clamp(0, 1)
+    rows, columns = (ink > 0.3).nonzero().T
+    ink = ink[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    height, width = (max(round(20 * side / max(ink.shape)), 1) for side in ink.shape)
+    small = interpolate(ink[None, None], (height, width), mode="area")[0, 0]
+    return pad(
+        small, ((28 - width) // 2, (29 - width) // 2, (28 - height) // 2, (29 - height) // 2)
+    )

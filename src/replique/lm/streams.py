@@ -1,0 +1,90 @@
+"""The lecture's batching: the text cut into parallel streams, read a few steps at a time.
+
+abcdefghijklmnopqrstuvwx      a g m s     The state at the end of one batch starts the next,
+                              b h n t     but no gradient flows back through it. That is
+in four streams, by           - - - -     truncated backpropagation through time.
+two steps:                    c i o u
+                              d j p v
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..config import Config
+from ..nn.language import LanguageNetwork
+from ..nn.output import Partition, partitions
+from ..text.ragged import Integers
+from ..text.tokenizer import UNKNOWN
+from ..training.objectives import Likelihood, tally
+
+
+class Shard(NamedTuple):
+    text: Integers  # [B, 1 + T]
+    streams: slice | None  # whose state it carries on
+    first: bool  # of its epoch
+    partition: Partition | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.text[:, 1:].size
+
+
+def stream_count(config: Config) -> int:
+    return max(config.training.batch_tokens // config.language.steps, config.training.shards)
+
+
+class Streams:
+    def __init__(self, stream: Integers, vocabulary: int) -> None:
+        self.stream, self.vocabulary = stream, vocabulary
+        self.lone = np.flatnonzero((np.bincount(stream) == 1)[stream])  # tokens that come once
+
+    def epoch(self, config: Config, random: np.random.Generator) -> list[list[Shard]]:
+        count, steps = stream_count(config), config.language.steps
+        # Tokens seen once stand in for those never seen, which the model must leave room for.
+        text = self.stream.copy()
+        text[self.lone[random.random(len(self.lone)) < 0.5]] = UNKNOWN
+        # The text is a ring that is cut somewhere else each time.
+        length = max((len(text) - 1) // count, 1)
+        ring = np.resize(np.roll(text, random.integers(len(text))), count * length + 1)
+        rows = np.lib.stride_tricks.sliding_window_view(ring, length + 1)[::length]  # [count, ·]
+
+        parts = np.array_split(np.arange(count), config.training.shards)
+        shards = [
+            Shard(rows[streams, start : start + steps + 1], streams, not start)
+            for start in range(0, length, steps)
+            for streams in (slice(part[0], part[-1] + 1) for part in parts)
+        ]
+        if size := config.training.softmax_words:
+            found = partitions((shard.text for shard in shards), self.vocabulary, size)
+            shards = [s._replace(partition=p) for s, p in zip(shards, found, strict=True)]
+        return [shards[i : i + len(parts)] for i in range(0, len(shards), len(parts))]
+
+    def batch(self, shard: Shard, device: torch.device) -> tuple[Tensor, Shard]:
+        return torch.from_numpy(shard.text.astype(np.int64)).to(device), shard
+
+    def trial(self) -> Shard:
+        return Shard(np.stack([self.stream[:3]] * 2), None, first=True)
+
+
+class Truncated(Likelihood):
+    """The likelihood of the streams. Their states are a buffer, so checkpoints hold them."""
+
+    states: Tensor  # [depth, streams, state_size]
+
+    def __init__(self, network: LanguageNetwork, streams: int) -> None:
+        super().__init__(network)
+        self.register_buffer("states", network.blank(streams))
+
+    def forward(
+        self, batch: tuple[Tensor, Shard], progress: float, random: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        text, (_, streams, first, partition) = batch
+        state = self.network.blank(len(text)) if first else self.states[:, streams].clone()
+        log_probs, state = self.network(text, state, partition and partition.to(text.device))
+        if streams:
+            self.states[:, streams] = state.detach()
+        loss = -log_probs.sum()
+        return loss, tally(loss, log_probs.numel())

@@ -1,0 +1,1 @@
+"""`replique serve`: an OpenAI-compatible API, our own, and the page."""

@@ -1,0 +1,176 @@
+"""Our own endpoints: replies with their reasons, suggestions and scores."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..config import Decoding
+from ..decoding.replier import Candidate
+from ..model import Model
+from ..text.codec import Prompt
+
+MOST_REPLIES, WIDEST_BEAM, MOST_PAIRS, LONGEST_SCORED = 16, 32, 64, 2000
+STRATEGIES = "mmi", "beam", "greedy", "anti-lm", "sample"
+Count = Annotated[int, Field(ge=1, le=MOST_REPLIES)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+
+router = APIRouter(prefix="/api")
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Turn(Strict):
+    text: str = Field(description="The prompt.")
+    history: list[str] = Field(default=[], description="The turns before it, oldest first.")
+    speaker: str | None = Field(default=None, description="One of the model's speakers.")
+
+    def prompt(self, model: Model) -> Prompt:
+        return model.prompt(Prompt(self.text, self.history, self.speaker))
+
+
+class Question(Turn):
+    model: str | None = Field(default=None, description="By default, the first.")
+
+
+class ReplyQuestion(Question):
+    n: Count = Field(default=1, description="How many candidates to list, at most.")
+    attention: bool = Field(
+        default=False, description="Add where the model looked, if it has attention."
+    )
+    strategy: Literal["mmi", "beam", "greedy", "anti-lm", "sample"] | None = None
+    beam: Annotated[int, Field(ge=1, le=WIDEST_BEAM)] | None = None
+    temperature: Temperature | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**53)] | None = None
+
+
+class Scored(BaseModel):
+    reply: str
+    score: float = Field(description="What the strategy ranks by.")
+    log_prob: float
+    reverse_log_prob: float | None = None
+    length: int | None = None
+    echo: float | None = None
+
+
+class Attention(BaseModel):
+    prompt_tokens: list[str]
+    reply_tokens: list[str]
+    weights: list[list[float]] = Field(description="A row for each token of the reply.")
+
+
+class Reply(BaseModel):
+    model: str
+    reply: str
+    candidates: list[Scored]
+    attention: Attention | None
+
+
+class Suggestions(BaseModel):
+    suggestions: list[str]
+
+
+class ScoredPair(Turn):
+    reply: str = Field(max_length=LONGEST_SCORED)
+
+
+class ScoreQuestion(Strict):
+    model: str | None = None
+    pairs: list[ScoredPair] = Field(max_length=MOST_PAIRS)
+
+
+class Scores(BaseModel):
+    log_probs: list[float]
+
+
+class About(BaseModel):
+    name: str
+    speakers: list[str]
+    strategies: list[str] = Field(description="Those that it can use, its default first.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    waiting: int
+
+
+async def candidates(
+    request: Request, model: Model, prompt: Prompt, count: int, **options: object
+) -> list[Candidate]:
+    """Queue a prompt. Its options are checked first, so that it cannot fail a whole batch."""
+    shared = model, count, model.decoding(**options)
+    return await request.app.state.batcher.submit(request, prompt, _candidates, *shared)
+
+
+def _candidates(prompts: list[Prompt], model: Model, count: int, decoding: Decoding) -> list:
+    return model.candidates_many(prompts, count, **msgspec.structs.asdict(decoding))
+
+
+@router.post("/reply")
+async def reply(asked: ReplyQuestion, request: Request) -> Reply:
+    """A reply, the candidates that it was chosen from and, if asked, its attention."""
+    model = request.app.state.shelf.get(asked.model)
+    prompt, network, attention = asked.prompt(model), model.config.network, None
+    options = asked.model_dump(include={"strategy", "beam", "temperature", "top_p", "seed"})
+    found = await candidates(request, model, prompt, asked.n, **options)
+    if asked.attention and (network.attention or network.copy):
+        pair = prompt, found[0].reply
+        attention = await request.app.state.batcher.submit(request, pair, _attention, model)
+    scored = [Scored(**msgspec.structs.asdict(one)) for one in found]
+    return Reply(model=model.name, reply=found[0].reply, candidates=scored, attention=attention)
+
+
+def _attention(pairs: list[tuple[Prompt, str]], model: Model) -> list[Attention]:
+    return [
+        Attention(prompt_tokens=read, reply_tokens=written, weights=weights.tolist())
+        for read, written, weights in (model.attention(*pair) for pair in pairs)
+    ]
+
+
+@router.post("/suggest")
+async def suggest(asked: Question, request: Request) -> Suggestions:
+    """Three replies that differ in meaning."""
+    model = request.app.state.shelf.get(asked.model)
+    return await request.app.state.batcher.submit(request, asked.prompt(model), _suggest, model)
+
+
+def _suggest(prompts: list[Prompt], model: Model) -> list[Suggestions]:
+    return [Suggestions(suggestions=model.suggest(*prompt)) for prompt in prompts]
+
+
+@router.post("/score")
+async def score(asked: ScoreQuestion, request: Request) -> Scores:
+    """The natural log of p(reply | text) for each pair, the reply's end included."""
+    model = request.app.state.shelf.get(asked.model)
+    pairs = [(pair.prompt(model), pair.reply) for pair in asked.pairs]
+    # With the request among its arguments, this long job is a batch of its own.
+    return await request.app.state.batcher.submit(request, pairs, _score, model, id(request))
+
+
+def _score(lists: list[list[tuple[Prompt, str]]], model: Model, _: int) -> list[Scores]:
+    return [Scores(log_probs=model.score(pairs)) for pairs in lists]
+
+
+@router.get("/models")
+async def models(request: Request) -> list[str]:
+    """The models' names, the default first."""
+    return list(request.app.state.shelf.paths)
+
+
+@router.get("/models/{name}")
+async def about(name: str, request: Request) -> About:
+    """A model's speakers and strategies."""
+    model = request.app.state.shelf.get(name)
+    able = [strategy for strategy in STRATEGIES if not model.config.lacks(strategy)]
+    strategies = list(dict.fromkeys([model.decoding().strategy, *able]))
+    return About(name=model.name, speakers=model.speakers, strategies=strategies)
+
+
+@router.get("/health")
+async def health(request: Request) -> Health:
+    """Needs no key."""
+    return Health(waiting=len(request.app.state.batcher.waiting))

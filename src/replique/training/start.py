@@ -1,0 +1,116 @@
+"""Where a new run starts: from nothing, from the starter, or from a finished model."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from .. import folder
+from ..config import Config, changed
+from ..errors import RepliqueError
+from ..nn.seq2seq import Seq2Seq
+from ..text.codec import OTHERS, Codec
+from . import presets
+from .batches import Examples
+from .request import PairsRequest
+
+
+@dataclass
+class Start:
+    config: Config
+    tokenizers: list[bytes]
+    # Of the model that is carried on from, if any:
+    codec: Codec | None = None
+    weights: dict[str, Tensor] = field(default_factory=dict)
+    phrases: folder.Phrases = field(default_factory=folder.Phrases)
+
+    def initialise(self, network: Seq2Seq, examples: Examples, restyle: bool) -> None:
+        """Give the network its first weights."""
+        codec, counts = examples.codec, examples.token_counts(own=bool(self.codec))
+        # Started at each token's log frequency, the network need not learn that.
+        network.decoder.bias.data = ((counts + 1) / (counts + 1).sum()).log()
+        if not self.codec:
+            return
+        old = self.codec
+        for name, weight in network.named_parameters():
+            if name == "voices.weight":
+                for number, voice in enumerate(codec.voices):
+                    if voice == OTHERS:  # far from the owner's, so that their styles part at once
+                        weight.data[number].normal_(std=0.5)
+                    if voice in old.voices:
+                        weight.data[number] = self.weights[name][old.voices.index(voice)]
+                continue
+            saved = self.weights[name].float()
+            weight.data[: len(saved)] = saved
+            if weight.ndim == 2:  # an added token starts as the mean of its old spelling
+                for token in range(len(saved), len(weight)):
+                    spelling = old.replies.spell(codec.replies.tokens[token])
+                    weight.data[token] = saved[torch.tensor(spelling)].mean(0)
+        if restyle:
+            bias = network.decoder.bias.data[: len(old.replies)]
+            bias += _shift(bias.softmax(0), counts[: len(bias)], old.replies.tokens)
+
+
+def _shift(usual: Tensor, counts: Tensor, tokens: list[str]) -> Tensor:
+    """Return the log of how much more a person uses each token than the model does.
+
+    Training would move the bias far too slowly, and tie the new style to the prompts that it saw.
+    Most tokens are too rare to judge, so they go with their kind: capitals, marks, emoji...
+    """
+    names = [unicodedata.category(token.strip()[:1] or " ") for token in tokens]
+    kinds = torch.from_numpy(np.unique(names, return_inverse=True)[1])
+    expected = usual * counts.sum()
+    by_kind = ((kinds.bincount(counts) + 1) / (kinds.bincount(expected) + 1))[kinds]
+    return (by_kind * (counts + 0.5) / (expected * by_kind + 0.5)).log()
+
+
+def base_model(request: PairsRequest) -> Path | None:
+    """Return the model to carry on from. Unless told, that is the starter wherever it fits."""
+    if request.start_from is not None:
+        return None if request.start_from == "scratch" else folder.located(request.start_from)
+    if (request.preset, request.task) != ("default", "chat"):
+        return None
+    config = folder.read_manifest(folder.STARTER, "seq2seq").config
+    try:
+        fits = _shape(changed(config, request.changes)) == _shape(config)
+    except RepliqueError:  # said again, if it is as wrong for the preset
+        return None
+    return folder.STARTER if fits else None
+
+
+def from_scratch(
+    request: PairsRequest, fresh: Config, prompts: list[str], replies: list[str]
+) -> Start:
+    config = changed(fresh, request.changes)
+    return Start(config, Codec.learn(config, prompts, replies))
+
+
+def from_model(
+    request: PairsRequest, fresh: Config, work: presets.Workload, model: Path, texts: list[str]
+) -> Start:
+    manifest = folder.read_manifest(model, "seq2seq")
+    config = presets.continued(manifest.config, fresh, work, request.objective)
+    config = changed(config, request.changes)
+    if _shape(config) != _shape(manifest.config):
+        raise RepliqueError(
+            f"The settings change the network or the tokens of {model}. "
+            "Remove those from --config, or train --from scratch."
+        )
+    names = *folder.TOKENIZERS, folder.WEIGHTS
+    *tokenizers, weights = (folder.read_part(model, manifest, name) for name in names)
+    codec = Codec.of(manifest.config, tokenizers, manifest.voices)
+    if config.shares_tokens and request.objective == "likelihood":
+        tokenizers = [codec.replies.extended(texts).serialised] * 2
+    phrases = folder.read_phrases(model, manifest)
+    return Start(config, tokenizers, codec, safetensors.torch.load(weights), phrases)
+
+
+def _shape(config: Config) -> object:
+    """Return the settings that trained weights depend on."""
+    network = msgspec.structs.replace(config.network, dropout=0, input_dropout=0)
+    return network, [(side.level, side.size) for side in (config.prompt, config.reply)]
