@@ -13,6 +13,7 @@ import replique
 from replique import folder
 from replique.corpus import read
 from replique.evaluation import CHOICES, jackknife, likelihood, posed, prompt_match
+from replique.training.voices import LONGEST_PHRASE
 
 from . import command
 from .command import header, show
@@ -84,7 +85,7 @@ def newcomer(dailydialog: Path, work: Path) -> None:
 def suggesting(cornell: Path, work: Path) -> None:
     """The starter's speed with stored replies, and its ranking of the true reply among ten."""
     splits = yardstick(cornell)
-    distinct = list(dict.fromkeys(reply for _, reply in splits["train"] if len(reply) <= 200))
+    distinct = list(dict.fromkeys(reply for _, reply in splits["train"] if len(reply) <= LONGEST_PHRASE))
 
     def timed(count: int) -> list[object]:
         model = replique.load()

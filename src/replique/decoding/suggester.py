@@ -20,7 +20,7 @@ from .stepper import AntiLM, Stepper
 from .trie import Constrained, Trie
 
 COUNT = 3
-BEAM, FINALISTS = 8, 8
+BEAM = 10
 DRAWS = 8  # of generated replies
 
 
@@ -40,10 +40,12 @@ class Suggester:
         self._privacy = Privacy((), Tally())
 
     def suggest(self, prompt: Prompt) -> list[str]:
-        chosen = []
-        if found := self._search(prompt):
-            order = np.argsort(-self.relevance([(prompt, reply) for reply in found]), kind="stable")
-            chosen = diverse([found[i] for i in order], COUNT)
+        found = self._search(prompt, BEAM)
+        if len(diverse(found, COUNT)) < COUNT:  # they all say much the same, so look further
+            found += diverse(self._search(prompt, 4 * BEAM), 2 * COUNT, found[:1])[1:]
+        found = list(dict.fromkeys(found))
+        order = np.argsort(-self.relevance([(prompt, reply) for reply in found]), kind="stable")
+        chosen = diverse([found[i] for i in order], COUNT)
         for draws in (DRAWS, 4 * DRAWS):
             if len(chosen) < COUNT:
                 chosen = diverse(self._generated(prompt, draws), COUNT, chosen)
@@ -81,7 +83,7 @@ class Suggester:
         commonest_last = reversed(list(zip(map(np.ndarray.tobytes, spellings), texts, strict=True)))
         return Trie(encoded), dict(commonest_last)
 
-    def _search(self, prompt: Prompt) -> list[str]:
+    def _search(self, prompt: Prompt, beam: int) -> list[str]:
         if not self.phrases.get(voice := prompt.speaker or ""):
             return []
         (trie, texts), model = self._stored(voice), self.replier.stepper
@@ -89,7 +91,7 @@ class Suggester:
         if not self.config.lacks("anti-lm"):
             stepper = _Opening(model, model, 0.6, decay=1)
         source, rules = self.replier.codec.source(prompt), Rules(trie.longest)
-        (found,) = beam_search(Constrained(stepper, trie), [source], rules, BEAM, FINALISTS)
+        (found,) = beam_search(Constrained(stepper, trie), [source], rules, beam, n_best=beam)
         return [texts[np.array(tokens, np.int32).tobytes()] for tokens, _ in found]
 
     def _generated(self, prompt: Prompt, count: int, strategy: str = "mmi") -> list[str]:

@@ -86,8 +86,8 @@ def assemble(
 
 def _preset(config: Config, work: Workload, tokens: int, vocabulary: int) -> dict[str, Any]:
     """Choose the widest network that the time and the text can train, and its dropout."""
-    spelled, max_epochs = config.reply.level == "char", float(np.clip(2e7 / tokens, 12, 30))
-    layers = 2 if spelled else 1
+    spelled, max_epochs = config.reply.level == "char", float(np.clip(3e7 / tokens, 12, 30))
+    cell, layers = ("gru", 2) if spelled else ("lstm", 1)
     softmax = 0 if vocabulary < 4000 else 2000
 
     def seen(width: int) -> float:
@@ -102,7 +102,7 @@ def _preset(config: Config, work: Workload, tokens: int, vocabulary: int) -> dic
     training = pace(work, seen(width), tokens, 2048)
     training["validations"] = min(training["validations"], 10)
     return {
-        "network": network | {"dropout": dropout, "input_dropout": dropout},
+        "network": network | {"cell": cell, "dropout": dropout, "input_dropout": dropout},
         "language": {"steps": min(64 if spelled else 32, training["batch_tokens"] // 8)},
         "training": training
         | {"optimizer": "soap", "learning_rate": learning_rate(width), "embedding_pace": 2.0}

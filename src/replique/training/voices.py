@@ -8,7 +8,7 @@ from ..corpus import Corpus, Pair, other_side
 from ..folder import Phrases
 from ..text.codec import OTHERS
 
-LONGEST_PHRASE = 200  # characters
+LONGEST_PHRASE = 64  # characters: a suggestion is read at a glance
 
 
 def others(corpus: Corpus, pairs: Sequence[Pair]) -> list[Pair]:
