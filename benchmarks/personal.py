@@ -85,7 +85,9 @@ def newcomer(dailydialog: Path, work: Path) -> None:
 def suggesting(cornell: Path, work: Path) -> None:
     """The starter's speed with stored replies, and its ranking of the true reply among ten."""
     splits = yardstick(cornell)
-    distinct = list(dict.fromkeys(reply for _, reply in splits["train"] if len(reply) <= LONGEST_PHRASE))
+    distinct = list(
+        dict.fromkeys(reply for _, reply in splits["train"] if len(reply) <= LONGEST_PHRASE)
+    )
 
     def timed(count: int) -> list[object]:
         model = replique.load()

@@ -32,7 +32,7 @@ def train(
         Option(help="For ngram and window: the context + 1. By default 5 words or 8 characters."),
     ] = None,
     valid: Annotated[
-        Path | None, Option(help="A text to validate on. By default, a network holds out the end.")
+        Path | None, Option(help="A text to validate on. By default, a network holds out 2%.")
     ] = None,
     minutes: Annotated[
         float | None, Option(help="Time for the whole command. By default, at most 5.")

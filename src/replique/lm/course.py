@@ -25,7 +25,7 @@ from .texts import Letters
 from .training import TextRequest
 
 DEFAULT_MINUTES = 5
-FEWEST_TOKENS, HELD_OUT, MOST_HELD_OUT = 100, 0.05, 40_000
+FEWEST_TOKENS, HELD_OUT, MOST_HELD_OUT = 100, 0.02, 40_000
 
 
 def assemble(
@@ -38,8 +38,9 @@ def assemble(
             f"{FEWEST_TOKENS}. Give more text, or choose --kind ngram."
         )
     if valid is None:
-        held = min(round(HELD_OUT * len(stream)), MOST_HELD_OUT)
-        stream, valid = stream[:-held], stream[-held - 1 :]
+        # From the middle: the end is the part most like whatever text comes after.
+        middle, held = len(stream) // 2, min(round(HELD_OUT * len(stream)), MOST_HELD_OUT) + 2
+        stream, valid = np.delete(stream, slice(middle, middle + held)), stream[middle:][:held]
     fingerprint = zlib.crc32(stream.tobytes() + vocabulary.serialised)
     if saved:
         saved.run.check_same(request, fingerprint, vocabulary.unit)
@@ -73,8 +74,10 @@ def assemble(
     exam = _Exam(valid[: MOST_HELD_OUT + 1], vocabulary)
     shape, language = run.config.network, run.config.language
     layers = f"{shape.decoder_layers} {shape.cell.upper()} layers of {shape.width}"
+    trainer = Trainer(run, objective, Streams(stream, len(vocabulary)), exam, workers)
     return Course(
-        trainer=Trainer(run, objective, Streams(stream, len(vocabulary)), exam, workers),
+        trainer=trainer,
+        polish=lambda: workers.map(exam.calibrate, [trainer.best]),
         kind="language",
         network=layers if language.kind == "rnn" else f"a window of {language.order - 1}",
         count=len(stream) - 1,
@@ -97,7 +100,7 @@ def _preset(config: Config, work: Workload, tokens: int, vocabulary: int) -> dic
     fitting = [w for w in WIDTHS if min(seen(w), 8 * tokens) >= 7 * 6 * layers * w**2]
     width = max(fitting, default=WIDTHS[0])
     repeats = math.log2(seen(width) / tokens / 1.2)
-    dropout = round(float(np.clip((0.04 if spelled else 0.11) * repeats, 0, 0.45)), 2)
+    dropout = round(float(np.clip((0.05 if spelled else 0.125) * repeats, 0, 0.5)), 2)
     network = {"width": width, "decoder_layers": layers, "residual": True, "tied": not spelled}
     training = pace(work, seen(width), tokens, 2048)
     training["validations"] = min(training["validations"], 10)
@@ -127,6 +130,27 @@ class _Exam:
         middle = len(self.stream) // 2  # a half for each of two cores
         halves = self.stream[: middle + 1], self.stream[middle:]
         return sum(workers.map(nats, halves)) / (len(self.stream) - 1), None
+
+    def calibrate(self, network: LanguageNetwork) -> None:
+        """Soften the predictions as far as validation asks (Guo et al. 2017).
+
+        A network is as sure on new text as on the text that it has read twenty times.
+        """
+        norms = [part for part in network.modules() if isinstance(part, torch.nn.LayerNorm)]
+        if not norms or len(self.stream) < 1000:
+            return
+        last, scales, losses = norms[-1], (1.0, 0.88, 0.76), []
+        first = [weight.data.clone() for weight in last.parameters()]
+
+        def rescale(scale: float) -> None:
+            for weight, unscaled in zip(last.parameters(), first, strict=True):
+                weight.data = scale * unscaled
+
+        for scale in scales:
+            rescale(scale)
+            losses.append(-Predictor(network).log_probs(self.stream[:16_385]).mean())
+        between = np.linspace(1, 0.76, 25)
+        rescale(float(between[np.polyval(np.polyfit(scales, losses, 2), between).argmin()]))
 
     def samples(self, network: LanguageNetwork) -> list[str]:
         (text,), options = self.prompts, Decoding(temperature=0.8, seed=0)

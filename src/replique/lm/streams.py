@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
 from ..config import Config
@@ -19,6 +20,8 @@ from ..nn.output import Partition, partitions
 from ..text.ragged import Integers
 from ..text.tokenizer import UNKNOWN
 from ..training.objectives import Likelihood, tally
+
+PASSAGE = 4000  # tokens, on average
 
 
 class Shard(NamedTuple):
@@ -46,10 +49,15 @@ class Streams:
         # Tokens seen once stand in for those never seen, which the model must leave room for.
         text = self.stream.copy()
         text[self.lone[random.random(len(self.lone)) < 0.5]] = UNKNOWN
-        # The text is a ring that is cut somewhere else each time.
+        # Long passages change places. Otherwise the same words would share a batch in each epoch,
+        # and a sampled softmax would always set a word against the same rivals.
+        passages = np.split(
+            text, np.sort(random.integers(len(text), size=len(text) // PASSAGE + 1))
+        )
+        text = np.concatenate([passages[i] for i in random.permutation(len(passages))])
         length = max((len(text) - 1) // count, 1)
-        ring = np.resize(np.roll(text, random.integers(len(text))), count * length + 1)
-        rows = np.lib.stride_tricks.sliding_window_view(ring, length + 1)[::length]  # [count, ·]
+        text = np.resize(text, count * length + 1)
+        rows = sliding_window_view(text, length + 1)[::length]  # [count, 1 + length]
 
         parts = np.array_split(np.arange(count), config.training.shards)
         shards = [

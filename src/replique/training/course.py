@@ -15,6 +15,7 @@ class Course:
     count: int
     unit: str  # of the count: "pairs"
     tokenizers: list[bytes] = field(default_factory=list)
+    polish: Callable[[], object] = lambda: None  # a last change to the best weights
     parts: Callable[[], dict[str, bytes]] = dict  # files beside the weights and the tokenizers
     heat_maps: Callable[[], list[dict[str, Any]]] = list
     command: str = ""  # that tries the model out

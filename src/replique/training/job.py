@@ -92,6 +92,7 @@ def _train(request: Request, course: Course, progress: Progress, signals: list[i
 
 def _write_model(course: Course, output: Path) -> None:
     run = course.trainer.run
+    course.polish()
     parts = dict(zip(folder.TOKENIZERS, course.tokenizers, strict=False)) | course.parts()
     parts[folder.WEIGHTS] = serialised(course.trainer.best)
     summary = {course.unit: course.count, **run.summary()}
