@@ -69,7 +69,8 @@ def translation(multi30k: Path, work: Path) -> None:
     settings = {name: run["config"][name] for name in ("prompt", "reply", "network", "training")}
     settings["network"] = settings["network"] | {"attention": False, "copy": False}
     epochs = round(run["training"]["history"][-1]["epochs"])
-    runs = run, command.train(outputs[1], splits, *task, "--epochs", epochs, settings=settings)
+    print(f"\n{run['seconds']:.0f} s for {epochs} epochs")
+    command.train(outputs[1], splits, *task, "--epochs", epochs, settings=settings)
 
     prompts, references = map(np.array, zip(*splits["test"], strict=True))
     lengths, edges = np.array([len(prompt.split()) for prompt in prompts]), (1, 9, 12, 15, 18, 99)
@@ -79,7 +80,7 @@ def translation(multi30k: Path, work: Path) -> None:
     axes = figure.add_subplot(xlabel="words in the English sentence", ylabel="BLEU, lower-cased")
 
     def rows() -> Iterator[list[object]]:
-        for name, output, cost in zip(("With attention", "Without"), outputs, runs, strict=True):
+        for name, output in zip(("With attention", "Without"), outputs, strict=True):
             replies = np.array(replique.load(output).reply_many(prompts.tolist()))
             bleu, chrf, *by_length = (
                 metric.corpus_score(replies[g].tolist(), [references[g].tolist()]).score
@@ -90,9 +91,9 @@ def translation(multi30k: Path, work: Path) -> None:
                 ]
             )
             axes.plot(labels, by_length, "o-", label=name.lower())
-            yield [name, f"{cost['seconds']:.0f}", *(f"{x:.1f}" for x in (bleu, chrf, *by_length))]
+            yield [name, *(f"{x:.1f}" for x in (bleu, chrf, *by_length))]
 
-    show(header("", "Seconds", "BLEU", "chrF", *labels), rows())
+    show(header("", "BLEU", "chrF", *labels), rows())
     axes.legend()
     axes.grid(alpha=0.3)
     figure.savefig(DOCS / "translation.png", dpi=110)

@@ -75,7 +75,7 @@ def bleu(network: Captioner, pictures: Tensor, captions: list[list[str]]) -> flo
     return corpus_bleu(network.describe(pictures), references, force=True).score
 
 
-def train(data: Data, output: Output, minutes: Minutes = 3, resume: Resume = False) -> None:
+def train(data: Data, output: Output, minutes: Minutes = 1, resume: Resume = False) -> None:
     """Learn to describe aerial pictures, and print BLEU-4 with the right ones and shuffled ones."""
     (pictures, captions), (test, references) = read_set(data, "train"), read_set(data, "test")
     words = blocks.Words.learn([caption for five in captions for caption in five], 2000)

@@ -95,7 +95,7 @@ def bound(network: Draw, images: Tensor) -> float:
     return torch.cat([network(part) for part in parts]).mean().item()
 
 
-def train(data: Data, output: Output, minutes: Minutes = 8, resume: Resume = False) -> None:
+def train(data: Data, output: Output, minutes: Minutes = 3, resume: Resume = False) -> None:
     """Learn to draw digits, and print the bound on the test digits."""
     known, valid, test = (digits.images for digits in read_mnist(data))
     network = blocks.fit(

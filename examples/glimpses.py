@@ -103,7 +103,7 @@ def train(
         bool, Option("--shifted", help="Put the digits anywhere on 60 × 60.")
     ] = False,
     at_random: Annotated[bool, Option("--random", help="Glimpse at random, to compare.")] = False,
-    minutes: Minutes = 3,
+    minutes: Minutes = 1,
     resume: Resume = False,
 ) -> None:
     """Learn where to look and what is there, and print the error on the test digits."""

@@ -18,7 +18,7 @@ from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, cr
 from replique import blocks
 
 STROKES, ANGLES, GRID, CHANNELS = 10, 4, 14, 16
-CURIOSITY = 0.02  # the reward for a nat of the policy's entropy
+CURIOSITY = 0.1  # the reward for a nat of the policy's entropy
 
 
 @cache
@@ -127,7 +127,7 @@ def picture(network: Painter, digits: Tensor, path: Path) -> None:
     save_grid(torch.cat([digits[:, None], network.paint(digits)[0][:, 1:]], 1), path)
 
 
-def train(data: Data, output: Output, minutes: Minutes = 2, resume: Resume = False) -> None:
+def train(data: Data, output: Output, minutes: Minutes = 1, resume: Resume = False) -> None:
     """Learn to paint, and print how many of its copies of the test digits a classifier reads."""
     known, valid, test = read_mnist(data)
     held = valid.images[:500]

@@ -56,7 +56,7 @@ def error(network: Recogniser, clips: Clips, count: int) -> float:
     return word_error(network.transcribe(list(map(np.concatenate, sounds))), list(texts))
 
 
-def train(data: Data, output: Output, minutes: Minutes = 4, resume: Resume = False) -> None:
+def train(data: Data, output: Output, minutes: Minutes = 2, resume: Resume = False) -> None:
     """Learn from strings of one to five digits, and print the word error on unheard takes."""
     known, valid, test = read_clips(data)
 

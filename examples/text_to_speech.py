@@ -92,7 +92,7 @@ def train(
     output: Output,
     recogniser: Annotated[Path, Option(help="A model of speech_to_text.py, to judge by.")],
     voice: Annotated[str, Option(help="The speaker to learn.")] = "jackson",
-    minutes: Minutes = 4,
+    minutes: Minutes = 2,
     resume: Resume = False,
 ) -> None:
     """Learn one voice, and print how much of it a recogniser of real speech understands."""

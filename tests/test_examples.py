@@ -111,20 +111,21 @@ def test_captions(example, tmp_path, capsys):
     assert capsys.readouterr().out == "a green field of green .\n"
 
 
-def test_speech_both_ways(example, tmp_path, capsys):
-    speech, time = example("speech", 0), np.arange(1000) / 8000
-    for digit in range(10):  # a tone for each
+def test_speech_both_ways(example, tmp_path, capsys, monkeypatch):
+    speech, noise = example("speech", 0), np.fft.rfft(np.random.default_rng(0).normal(size=1200))
+    monkeypatch.setattr(speech, "MOST_WORDS", 1)
+    for digit in range(10):  # a band of hiss for each
         for take in (0, 5, 8):
-            tone = 0.5 * np.hanning(1000) * np.sin(2 * np.pi * 300 * (digit + 1) * time)
-            speech.write_sound(tone, tmp_path / f"{digit}_jackson_{take}.wav")
+            hiss = np.fft.irfft(noise * (np.arange(len(noise)) // 60 == digit)) / 2
+            speech.write_sound(hiss, tmp_path / f"{digit}_jackson_{take}.wav")
     assert speech.word_error(["one two", "six"], ["one three two", "five"]) == 0.5
 
-    listening = example("speech_to_text", 3, batch_size=24)
+    listening = example("speech_to_text", 1, batch_size=24)
     listening.train(tmp_path, tmp_path / "ear")
     assert figures(capsys)[0] < 30
-    speaking = example("text_to_speech", 3, batch_size=24)
+    speaking = example("text_to_speech", 1, batch_size=24)
     speaking.train(tmp_path, tmp_path / "mouth", tmp_path / "ear")
-    assert figures(capsys)[0] > 30  # guessing gets 10%
+    assert figures(capsys)[0] > 60  # guessing gets 10%
     speaking.run("7", tmp_path / "said.wav", tmp_path / "mouth")
     listening.run(tmp_path / "said.wav", tmp_path / "ear")
     assert capsys.readouterr().out.startswith("seven")

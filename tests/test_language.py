@@ -139,6 +139,7 @@ def test_each_kind_learns_samples_and_scores_the_unseen(kind, level, rhyme, tmp_
     assert model.sample("the Cat", 20, temperature=0).startswith("the Cat naps on .\n")
     assert model.sample(seed=1, temperature=2) == model.sample(seed=1, temperature=2)
     scores = model.score("the Dög 🦊")
+    assert scores == model.score("the Do\u0308g 🦊")
     assert len(scores) == {"char": 9, "word": 4}[level] and -50 < min(scores) < -3
 
 

@@ -35,6 +35,10 @@ def test_any_prompt_gets_a_reply_whatever_its_batch(model, animal_pairs, strateg
     assert all(reply.strip() and "\ufffd" not in reply and "<unk" not in reply for reply in replies)
 
 
+def test_a_vanishing_temperature_is_greedy(model):
+    assert model.reply("and the cat?", temperature=1e-300) == model.reply("and the cat?", beam=1)
+
+
 def test_seeds_matter_to_sampling(model):
     assert len({model.reply("hm", strategy="sample", temperature=2, seed=n) for n in range(9)}) > 3
 

@@ -79,7 +79,8 @@ def test_settings_that_do_not_fit_the_starter_train_from_scratch(animal_pairs, t
 def test_added_tokens_keep_the_old_numbers_and_lose_nothing():
     old = Subwords.learn(["the cat sat on the mat"] * 9, 300)
     text = "привет котик 🐈 the cat"
-    new = old.extended([text] * 50)
+    new = old.extended([text] * 50 + ["by 🚲"] * 3)
+    assert "🚲" in new.tokens
     assert new.tokens[: len(old)] == old.tokens and new.encode("the cat") == old.encode("the cat")
     assert len(new.encode(text)) <= 6 and new.decode(new.encode(text)) == text
 

@@ -92,9 +92,12 @@ def test_uploads_stay_in_their_folder_and_are_always_deleted(serving):
         assert server.client.post("/api/lesson", json={"minutes": 1, "me": "Bo"}).status_code == 400
         assert server.client.delete("/api/lesson").json()["stage"] == "empty"
         assert not list(server.home.iterdir())
-        upload(SAMPLE.read_bytes())
+        for part, path in enumerate(sorted(SAMPLE.parent.iterdir()), 1):
+            place = {"name": "chat.txt", "part": part, "parts": 2}
+            server.client.put("/api/lesson/export", params=place, content=path.read_bytes())
+        assert stage_after(server, "reading")["owner"] == "Noa"  # the one who is in both
         server.process.kill()
-    assert len(list(server.home.glob("*/*.txt"))) == 1
+    assert len(list(server.home.glob("*/*.txt"))) == 2
     with serving(home=server.home) as server:
         assert not list(server.home.iterdir())
         upload(SAMPLE.read_bytes())

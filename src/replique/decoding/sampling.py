@@ -63,7 +63,7 @@ def sample(
 
 def draw(scores: Floats, luck: Floats, temperature: float, top_p: float) -> Integers:
     """Return a token for each row of scores [N, V], given luck [N] that is uniform in [0, 1)."""
-    odds = np.exp((scores - scores.max(1, keepdims=True)) / np.float32(temperature))
+    odds = np.exp((scores - scores.max(1, keepdims=True)) / np.float32(max(temperature, 1e-6)))
     if top_p < 1:  # keep the likeliest tokens, until they hold that share (Holtzman et al. 2020)
         falling = np.sort(odds)[:, ::-1]
         held = falling.cumsum(1)

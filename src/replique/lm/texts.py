@@ -1,7 +1,8 @@
-"""A text as one stream of words or characters, exactly as it is written."""
+"""A text as one stream of words or characters."""
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -32,7 +33,12 @@ def read_text(path: str | Path) -> str:
         text = "\n".join(file.text() for file in files)
     if not text.strip():
         raise RepliqueError(f"{path} holds no text. Give a plain text file that is not empty.")
-    return re.sub(r"\r\n?", "\n", text)
+    return text
+
+
+def _normal(text: str) -> str:
+    """Return the text with one spelling of line ends and of accented letters."""
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text))
 
 
 class Letters:
@@ -49,7 +55,7 @@ class Letters:
     @classmethod
     def learn(cls, text: str, size: int) -> Self:
         """Keep the commonest tokens. Any other is unknown."""
-        counts = Counter(cls.split(text))
+        counts = Counter(cls.split(_normal(text)))
         del counts["\n"]
         return cls(json.dumps(["\n", *dict(counts.most_common(size))]).encode())
 
@@ -62,7 +68,7 @@ class Letters:
 
     def stream(self, text: str) -> Integers:
         """Return LINE_END, which is read and not predicted, and then the text's tokens."""
-        numbers = map(self._numbers.get, self.split(text), repeat(UNKNOWN))
+        numbers = map(self._numbers.get, self.split(_normal(text)), repeat(UNKNOWN))
         return np.fromiter(chain([LINE_END], numbers), np.int32)
 
     def opening(self, text: str) -> list[int]:

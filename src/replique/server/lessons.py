@@ -2,17 +2,12 @@
 
 import asyncio
 import json
-import re
-import shutil
 import sys
-import tempfile
 from collections.abc import Coroutine
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
 from .. import folder
@@ -20,9 +15,10 @@ from .guard import UPLOAD_PATH
 from .problems import Problem
 from .replies import Strict
 from .shelf import Shelf, fresh_name
+from .uploads import Upload, delete_abandoned
 
 KEPT_SECONDS = 3600  # an upload that nobody trains on is then deleted
-UPLOADS = ".upload-"
+Part = Annotated[int, Query(ge=1, le=100)]
 
 router = APIRouter()
 
@@ -33,10 +29,8 @@ class Lesson(BaseModel):
     people: dict[str, int] = Field(default={}, description="Each one's number of messages.")
     owner: str | None = Field(default=None, description="Where the export tells.")
     progress: float = 0
-    curve: list[tuple[float, float, float]] = Field(
-        default=[], description="Epoch, training, validation."
-    )
-    samples: list[tuple[str, str]] = []
+    curve: list[list[float]] = Field(default=[], description="Epoch, training, validation.")
+    samples: list[list[str]] = Field(default=[], description="Prompt, reply.")
     stopping: bool = False
     model: str | None = None
     error: str | None = None
@@ -50,54 +44,50 @@ class Plan(Strict):
 class Teacher:
     def __init__(self, shelf: Shelf) -> None:
         self.shelf, self.lesson = shelf, Lesson(stage="empty" if shelf.home else "off")
-        self._export: Path | None = None
+        self._upload: Upload | None = None
         self._task: asyncio.Task | None = None
         self._stop = asyncio.Event()
-        for left in shelf.home.glob(f"{UPLOADS}*") if shelf.home else []:
-            with suppress(Timeout), FileLock(left / ".lock", blocking=False):
-                shutil.rmtree(left, ignore_errors=True)  # its server was killed
+        if shelf.home:
+            delete_abandoned(shelf.home)
 
-    async def receive(self, name: str, request: Request) -> None:
+    async def receive(self, request: Request, name: str, part: int, parts: int) -> None:
         self._expect("empty", "found", "done", "failed")
+        if part > parts or (
+            part > 1 and len(self._upload.files if self._upload else []) != part - 1
+        ):
+            raise Problem(409, f"Part {part} of {parts} is out of turn. Begin again with part 1.")
         self.lesson = Lesson(stage="reading")
         try:
-            await self.stop()
-            assert self.shelf.home
-            self.shelf.home.mkdir(0o700, parents=True, exist_ok=True)
-            # Some apps put the chat's title only in the file's name.
-            name = re.sub(r"[^\w .()'&+-]", "_", name)[-60:].strip(". ") or "export"
-            self._export = Path(tempfile.mkdtemp(prefix=UPLOADS, dir=self.shelf.home), name)
-            self._lock = FileLock(self._export.with_name(".lock"))
-            self._lock.acquire()
-            with self._export.open("wb") as file:
-                async for piece in request.stream():
-                    file.write(piece)
+            if part == 1:
+                await self.stop()
+                assert self.shelf.home
+                self._upload = Upload(self.shelf.home)
+                asyncio.get_running_loop().call_later(KEPT_SECONDS, self._expire, self._upload)
+            assert self._upload
+            await self._upload.add(name, request.stream())
         except BaseException as error:
             self._discard()
             self.lesson = Lesson()
             if isinstance(error, OSError):
                 raise Problem(413, f"The upload cannot be stored: {error.strerror}.") from None
             raise
-        self._begin(self._look())
+        if part == parts:
+            self._begin(self._look())
+        else:
+            self.lesson = Lesson()
 
     def start(self, plan: Plan) -> None:
         self._expect("found")
         lesson, home = self.lesson, self.shelf.home
-        me = plan.me or lesson.owner
-        if lesson.people and me not in lesson.people and (not me or me != lesson.owner):
-            raise Problem(400, "Say which of the people you are.", "me")
-        assert home and self._export
-        taken = {*self.shelf.paths, *(path.name for path in home.iterdir())}
-        output = home / fresh_name(
-            (me if lesson.people and me else self._export.stem).lower(), taken
-        )
-        lesson.stage = "training"
+        assert home and self._upload
         # An owner whom the export itself names may go by several names, and is best left to it.
-        job = {
-            "me": None if me == lesson.owner or not lesson.people else me,
-            "minutes": plan.minutes,
-        }
-        self._begin(self._learn(output, job))
+        me = plan.me if lesson.people and plan.me != lesson.owner else None
+        if lesson.people and me not in lesson.people and (me or not lesson.owner):
+            raise Problem(400, "Say which of the people you are.", "me")
+        wanted = me or lesson.owner or self._upload.files[0].stem
+        name = fresh_name(wanted.lower(), {*self.shelf.paths, *(p.name for p in home.iterdir())})
+        lesson.stage = "training"
+        self._begin(self._learn(home / name, {"me": me, "minutes": plan.minutes}))
 
     async def stop(self) -> None:
         """End whatever is going on. A model that was being trained is saved first."""
@@ -128,19 +118,19 @@ class Teacher:
         self._stop = asyncio.Event()
         self._task = asyncio.create_task(work)
 
+    def _expire(self, upload: Upload) -> None:
+        if self._upload is upload and self.lesson.stage in ("empty", "found"):
+            self._discard()
+            self.lesson = Lesson()
+        elif self._upload is upload:  # in use
+            asyncio.get_running_loop().call_later(60, self._expire, upload)
+
     async def _look(self) -> None:
-        lesson, export = self.lesson, self._export
+        lesson = self.lesson
         await self._run(lesson, {})
         if lesson.stage == "reading":
             self._discard()
             self._fail(lesson)
-
-        def expire() -> None:
-            if self._export == export and lesson.stage == "found":
-                self._discard()
-                self.lesson = Lesson()
-
-        asyncio.get_running_loop().call_later(KEPT_SECONDS, expire)
 
     async def _learn(self, output: Path, job: dict[str, Any]) -> None:
         lesson = self.lesson
@@ -157,7 +147,9 @@ class Teacher:
         lesson.error = lesson.error or cause or "It ended unexpectedly, perhaps short of memory."
 
     async def _run(self, lesson: Lesson, job: dict[str, Any]) -> None:
-        line = "-P", "-m", "replique.server.pupil", json.dumps({"export": str(self._export), **job})
+        assert self._upload
+        files = list(map(str, self._upload.files))
+        line = "-P", "-m", "replique.server.pupil", json.dumps({"files": files, **job})
         pipe = asyncio.subprocess.PIPE
         pupil = await asyncio.create_subprocess_exec(
             sys.executable, *line, stdin=pipe, stdout=pipe, limit=1 << 24, start_new_session=True
@@ -174,10 +166,9 @@ class Teacher:
         stopping.cancel()
 
     def _discard(self) -> None:
-        if self._export:
-            self._lock.release()
-            shutil.rmtree(self._export.parent, ignore_errors=True)
-            self._export = None
+        if self._upload:
+            self._upload.delete()
+            self._upload = None
 
 
 @router.get("/api/lesson")
@@ -190,9 +181,14 @@ _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "b
 
 
 @router.put(UPLOAD_PATH, openapi_extra={"requestBody": {"content": _BYTES}})
-async def upload(request: Request, name: Annotated[str, Query(max_length=255)] = "") -> Lesson:
-    """Begin a lesson. The body is the export, and `name` what its file was called."""
-    await request.app.state.teacher.receive(name, request)
+async def upload(
+    request: Request,
+    name: Annotated[str, Query(max_length=255)] = "",
+    part: Part = 1,
+    parts: Part = 1,
+) -> Lesson:
+    """Begin a lesson. The body is the export's file `name`, which is `part` of its `parts`."""
+    await request.app.state.teacher.receive(request, name, part, parts)
     return request.app.state.teacher.lesson
 
 

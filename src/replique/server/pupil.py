@@ -26,14 +26,14 @@ def report(**changes: Any) -> None:
         print(json.dumps(changes), flush=True)
 
 
-def look(export: Path) -> None:
+def look(files: list[Path]) -> None:
     people: dict[str, int] = {}
 
     def ask(counts: dict[str, int]) -> str:
         people.update(counts)
         return next(iter(counts))  # any of them will do, to see what is there
 
-    corpus = read(export, Selection(), ask)
+    corpus = read(files, Selection(), ask)
     summary, owner = corpus.summary(), None if people else next(iter(corpus.owners), None)
     if people:  # the rest depends on who is asking
         summary = [line for line in summary if not line.startswith(("Replies by", "Pairs"))]
@@ -41,12 +41,12 @@ def look(export: Path) -> None:
     report(stage="found", summary=summary, people=offered, owner=owner)
 
 
-def learn(export: Path, output: Path, me: str | None, minutes: float) -> None:
+def learn(files: list[Path], output: Path, me: str | None, minutes: float) -> None:
     reported = 0.0
 
     def watch(trainer: Any) -> None:
         nonlocal reported
-        export.unlink(missing_ok=True)  # it has been read
+        delete(files)  # they have been read
         if (run := trainer.run).progress >= 1 or time.monotonic() - reported > 0.5:
             reported, prompts = time.monotonic(), trainer.validation.prompts
             curve = [(p.epochs, p.figures["training"], p.validation) for p in run.history]
@@ -54,11 +54,16 @@ def learn(export: Path, output: Path, me: str | None, minutes: float) -> None:
             report(progress=run.progress, curve=curve, samples=samples)
 
     try:
-        api.train(export, output, me=me and [me], minutes=minutes, quiet=True, watch=watch)
+        api.train(files, output, me=me and [me], minutes=minutes, quiet=True, watch=watch)
     finally:
-        export.unlink(missing_ok=True)
+        delete(files)
         if (output / folder.MANIFEST).exists():  # without the export, it cannot be resumed
             (output / folder.CHECKPOINT).unlink(missing_ok=True)
+
+
+def delete(files: list[Path]) -> None:
+    for file in files:
+        file.unlink(missing_ok=True)
 
 
 def stop_when_told() -> None:
@@ -68,11 +73,11 @@ def stop_when_told() -> None:
 
 if __name__ == "__main__":
     job = json.loads(sys.argv[1])
-    upload = Path(job.pop("export"))
+    upload = list(map(Path, job.pop("files")))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
     threading.Thread(target=stop_when_told, daemon=True).start()
     with suppress(KeyboardInterrupt):
         try:
             learn(upload, Path(job.pop("output")), **job) if job else look(upload)
         except (RepliqueError, OSError) as error:
-            report(error=str(error).replace(f"{upload.parent}{os.sep}", ""))
+            report(error=str(error).replace(f"{upload[0].parent}{os.sep}", ""))

@@ -163,11 +163,8 @@ class Subwords(Tokenizer):
         sample, known = _sample(texts), set(self.tokens)
         new = [token for token in self.learn(sample, MOST_ADDED).tokens if token not in known]
         uses = np.bincount(self._with(new).encode_corpus(sample).values)[len(self) :]
-        common = [
-            token
-            for token, used in zip(new, uses, strict=False)
-            if used >= (FEWEST_USES if len(token) > 1 else 2)  # bytes are hard to spell with
-        ]
+        common = [token for token, used in zip(new, uses, strict=False) if used >= FEWEST_USES]
+        common += [letter for letter, used in Counter("".join(sample)).items() if used > 1]
         # A token is reached by merging smaller ones, so those must come too.
         parts = {t[i:j] for t in common for j in range(len(t) + 1) for i in range(j)}
         return self._with([token for token in new if token in parts])

@@ -52,10 +52,12 @@ class Workload:
 
 
 def preset(name: str, task: str, work: Workload) -> Config:
-    config = changed(Config(), _default(work) if name == "default" else _article(name, work))
-    if task == "translate":  # one right answer: the likeliest, however often it repeats itself
+    translating = task == "translate"
+    chosen = _default(work, translating) if name == "default" else _article(name, work)
+    config = changed(Config(), chosen)
+    if translating:  # one right answer: the likeliest, however often it repeats itself
         length = {"max_length": max(config.prompt.max_length, config.reply.max_length, 128)}
-        likeliest = {"strategy": "beam", "no_repeat": 0, "length_penalty": 0.6, **length}
+        likeliest = {"strategy": "beam", "no_repeat": 0, "length_penalty": 1.0, **length}
         forwards = {"reverse": 0, "unprompted": 0}
         return changed(
             config, {"prompt": length, "reply": length, "training": forwards, "decoding": likeliest}
@@ -85,19 +87,21 @@ def _article(name: str, work: Workload) -> dict[str, Any]:
     }
 
 
-def _default(work: Workload) -> dict[str, Any]:
+def _default(work: Workload, translating: bool) -> dict[str, Any]:
     prompts, replies = work.sizes("prompt") / BYTES_A_TOKEN, work.sizes("reply") / BYTES_A_TOKEN
     data = len(work.pairs) * (replies.mean() + 1)
     # Where there is time to spare, the prompts are so much more text to learn the language from.
     reverse, unprompted = 1.0 if work.tokens_seen(5e5, data, math.inf) > 20 * data else 0.3, 0.05
-    epoch_tokens = data * (1 + reverse + unprompted)
-    max_epochs = float(np.clip(2e6 / epoch_tokens, 12, 40))
+    epoch_tokens = data * (1 if translating else 1 + reverse + unprompted)
+    # A translation is far more predictable than a reply, so its pairs bear more passes and weights.
+    squares, passes, enough = (32, 24, 1.2e7) if translating else (19, 8, 2e6)
+    max_epochs = float(np.clip(enough / epoch_tokens, 12, 40))
 
     def seen(width: int) -> float:
-        return work.tokens_seen(19 * width**2 + 1100 * width, epoch_tokens, max_epochs)
+        return work.tokens_seen(squares * width**2 + 1100 * width, epoch_tokens, max_epochs)
 
     # The widest network that sees eight tokens for each recurrent weight, and has data for them.
-    fitting = [w for w in WIDTHS if min(seen(w), 8 * epoch_tokens) >= 8 * 19 * w**2]
+    fitting = [w for w in WIDTHS if min(seen(w), passes * epoch_tokens) >= 8 * 19 * w**2]
     width = max(fitting, default=128 if seen(128) >= epoch_tokens else 96)
     epochs = seen(width) / epoch_tokens
     # Nothing can be overfitted that is seen once.
@@ -109,9 +113,9 @@ def _default(work: Workload) -> dict[str, Any]:
         "reply": {"size": size, "max_length": reply_length},
         "network": {
             "width": width,
-            "encoder_layers": 1,
+            "encoder_layers": 2 if translating else 1,
             "decoder_layers": 2,
-            "attention": False,
+            "attention": translating,
             "copy": True,
             "tied": True,
             "residual": True,

@@ -74,14 +74,15 @@ function drawCurve(points) {
   $("#curve").replaceChildren(...grid, ...curves, draw("text", { x: 470, y: 182 }, `${last.toFixed(1)} passes over your chats`));
 }
 
-const upload = shown(async (files) => {
-  if (files.length !== 1) throw new Error("Give one file. If the export is a folder, zip it first.");
-  const [file] = files;
-  if (file.size > LARGEST_UPLOAD) throw new Error("That file is over 4 GB. Export the chats without media.");
+const upload = shown(async ([...files]) => {
+  if (files.length > 100) throw new Error("That is over 100 files. Zip them first.");
+  if (files.some((file) => file.size > LARGEST_UPLOAD)) throw new Error("A file is over 4 GB. Export the chats without media.");
   render({ stage: "reading" });
   clearTimeout(timer); // the server may not know of it yet
   try {
-    await call("PUT", `/api/lesson/export?name=${encodeURIComponent(file.name)}`, file);
+    for (const [i, file] of files.entries()) {
+      await call("PUT", `/api/lesson/export?${new URLSearchParams({ name: file.name, part: i + 1, parts: files.length })}`, file);
+    }
   } finally {
     $("#file").value = "";
     await refresh();
@@ -95,7 +96,9 @@ document.ondrop = (event) => {
   if (!event.dataTransfer.files.length) return;
   event.preventDefault();
   location.hash = "#teach";
-  upload(event.dataTransfer.files);
+  const hasFolder = [...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory);
+  if (hasFolder) shown(() => Promise.reject(new Error("That is a folder. Drop the files in it, or zip it first.")))();
+  else upload(event.dataTransfer.files);
 };
 $("#plan").onsubmit = shown(async (event) => {
   event.preventDefault();
