@@ -75,8 +75,8 @@ if __name__ == "__main__":
     job = json.loads(sys.argv[1])
     upload = list(map(Path, job.pop("files")))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
-    threading.Thread(target=stop_when_told, daemon=True).start()
     with suppress(KeyboardInterrupt):
+        threading.Thread(target=stop_when_told, daemon=True).start()
         try:
             learn(upload, Path(job.pop("output")), **job) if job else look(upload)
         except (RepliqueError, OSError) as error:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn.functional import pad
 
 from .arithmetic import ONE, ZERO, Array, array, exp, kernel, product_dtype, read, write
 from .packing import round_rows
@@ -45,9 +46,10 @@ class TargetLogProbs(torch.autograd.Function):
         ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
     ) -> Tensor:
         dtype = product_dtype()
-        gap = round_rows(len(targets), 64) - len(targets)
-        features = torch.nn.functional.pad(features.to(dtype), (0, 0, 0, gap))
-        weight = weight.to(dtype)
+        # Each partition has its own size, and each new shape would keep its own compiled product.
+        ctx.words, spare = len(weight), round_rows(len(weight), 128) - len(weight)
+        features = pad(features.to(dtype), (0, 0, 0, round_rows(len(targets), 64) - len(targets)))
+        weight, bias = pad(weight.to(dtype), (0, 0, 0, spare)), pad(bias, (0, spare), value=-1e4)
         slopes, log_probs = features @ weight.T, torch.empty(len(targets))
         _normalise(array(slopes), array(bias), array(targets), array(log_probs))
         ctx.save_for_backward(features, weight, slopes)
@@ -61,4 +63,5 @@ class TargetLogProbs(torch.autograd.Function):
         scale = features.new_zeros(len(features), 1)
         scale[: len(d_log_probs), 0] = d_log_probs
         d_features = (slopes @ weight * scale)[: len(d_log_probs)]
-        return d_features, slopes.T @ (features * scale), (scale.T @ slopes)[0], None
+        d_weight, d_bias = slopes.T @ (features * scale), (scale.T @ slopes)[0]
+        return d_features, d_weight[: ctx.words], d_bias[: ctx.words], None
