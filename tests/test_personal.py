@@ -12,10 +12,12 @@ import torch
 import replique
 from replique import Prompt, RepliqueError, folder
 from replique.config import Config, changed
-from replique.corpus import read
+from replique.corpus import Pair, read
 from replique.text.codec import Codec
 from replique.text.tokenizer import Subwords
 from replique.training.batches import Examples
+from replique.training.presets import Workload
+from replique.training.start import starter_pays
 
 ROOT = Path(__file__).parent.parent
 
@@ -74,6 +76,15 @@ def test_settings_that_do_not_fit_the_starter_train_from_scratch(animal_pairs, t
         animal_pairs, tmp_path, epochs=1, config={"network": {"width": 16}}, quiet=True
     )
     assert model.training["origin"] == "scratch"
+
+
+def test_the_starter_is_passed_over_only_for_much_foreign_text_in_little_time():
+    def pays(reply, pairs, minutes):
+        return starter_pays(Workload([Pair("?", reply)] * pairs, minutes, None, 2, True, False))
+
+    english, foreign = "I think that we should leave before morning.", "Morbleu, quelle épouvante !"
+    assert pays(english, 500_000, 1) and pays(foreign, 3000, 1) and pays(foreign, 500_000, 60)
+    assert not pays(foreign, 500_000, 1)
 
 
 def test_added_tokens_keep_the_old_numbers_and_lose_nothing():

@@ -21,7 +21,7 @@ from .export import export
 from .loop import Trainer
 from .objectives import Likelihood
 from .request import PairsRequest
-from .start import Start, base_model, from_model, from_scratch
+from .start import Start, base_model, from_model, from_scratch, starter_pays
 from .validation import Validation
 from .workers import Threads
 
@@ -100,6 +100,8 @@ def _begin(
     work = presets.Workload(pairs + others, minutes, epochs, workers.cores, bfloat16, gpu)
     fresh = workers.agree(presets.preset(request.preset, request.task, work))
     prompts, replies = [pair.prompt for pair in pairs], [pair.reply for pair in pairs]
+    if base and request.start_from is None and not workers.agree(starter_pays(work)):
+        base = None
     if base:
         start = from_model(request, fresh, work, base, prompts + replies)
     else:

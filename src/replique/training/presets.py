@@ -94,11 +94,11 @@ def _default(work: Workload, translating: bool) -> dict[str, Any]:
     reverse, unprompted = 1.0 if work.tokens_seen(5e5, data, math.inf) > 20 * data else 0.3, 0.05
     epoch_tokens = data * (1 if translating else 1 + reverse + unprompted)
     # A translation is far more predictable than a reply, so its pairs bear more passes and weights.
-    squares, passes, enough = (32, 24, 1.2e7) if translating else (19, 8, 2e6)
+    passes, enough = (24, 1.2e7) if translating else (8, 2e6)
     max_epochs = float(np.clip(enough / epoch_tokens, 12, 40))
 
     def seen(width: int) -> float:
-        return work.tokens_seen(squares * width**2 + 1100 * width, epoch_tokens, max_epochs)
+        return work.tokens_seen(products(width, translating), epoch_tokens, max_epochs)
 
     # The widest network that sees eight tokens for each recurrent weight, and has data for them.
     fitting = [w for w in WIDTHS if min(seen(w), passes * epoch_tokens) >= 8 * 19 * w**2]
@@ -136,6 +136,11 @@ def _default(work: Workload, translating: bool) -> dict[str, Any]:
         },
         "decoding": {"strategy": "mmi", "max_length": reply_length},
     }
+
+
+def products(width: int, translating: bool = False) -> int:
+    """Return the default network's multiplications for a reply's token."""
+    return (32 if translating else 19) * width**2 + 1100 * width
 
 
 def learning_rate(width: int) -> float:

@@ -15,6 +15,7 @@ from ..config import Config, changed
 from ..errors import RepliqueError
 from ..nn.seq2seq import Seq2Seq
 from ..text.codec import OTHERS, Codec
+from ..text.tokenizer import Subwords
 from . import presets
 from .batches import Examples
 from .request import PairsRequest
@@ -81,6 +82,17 @@ def base_model(request: PairsRequest) -> Path | None:
     except RepliqueError:  # said again, if it is as wrong for the preset
         return None
     return folder.STARTER if fits else None
+
+
+def starter_pays(work: presets.Workload) -> bool:
+    """It loses on much text unlike its own in little time, of which a small network reads more."""
+    manifest = folder.read_manifest(folder.STARTER, "seq2seq")
+    tokenizer = Subwords(folder.read_part(folder.STARTER, manifest, folder.TOKENIZERS[1]))
+    sample = [pair.reply for pair in work.pairs[:: len(work.pairs) // 2000 or 1]]
+    tokens = len(tokenizer.encode_corpus(sample).values)
+    familiar = len("".join(sample).encode()) > 3.35 * tokens  # English has 3.5, and French 3.2
+    epoch, width = tokens / len(sample) * len(work.pairs), manifest.config.network.width
+    return familiar or work.tokens_seen(presets.products(width), epoch, 1) >= epoch / 2
 
 
 def from_scratch(
