@@ -19,6 +19,7 @@ SETTINGS = {
     "reply": {"size": 7000, "max_length": 64},
     "network": {"width": 256, "dropout": 0.15, "input_dropout": 0.15},
     "context": {"dropout": 0.4},
+    "decoding": {"echo_penalty": 1.8},  # it copies more readily than a model trained for minutes
     "training": {
         "batch_tokens": 3200,
         "shards": 2,

@@ -13,7 +13,7 @@ import safetensors.numpy
 
 import replique
 from replique import RepliqueError
-from replique.training import job
+from replique.training import assembly, job
 from replique.training.checkpoint import Checkpoint
 from replique.training.loop import Trainer
 
@@ -93,7 +93,7 @@ def test_a_stopped_run_resumes_bit_for_bit(number, started, train, unbroken, tmp
 
 @pytest.mark.parametrize("room", [5, "until the end"])
 def test_a_full_disk_loses_nothing(room, train, unbroken, tmp_path, monkeypatch):
-    written, exported, export = [], [], job.export
+    written, exported, export = [], [], assembly.export
 
     def fill(descriptor):
         written.append(descriptor)
@@ -102,7 +102,7 @@ def test_a_full_disk_loses_nothing(room, train, unbroken, tmp_path, monkeypatch)
 
     with monkeypatch.context() as patch:
         patch.setattr(job, "CHECKPOINT_SECONDS", 0 if room == 5 else 1e9)
-        patch.setattr(job, "export", lambda *arguments: exported.append(1) or export(*arguments))
+        patch.setattr(assembly, "export", lambda *given: exported.append(1) or export(*given))
         patch.setattr(os, "fsync", fill)
         with pytest.raises(RepliqueError, match=r"No space left on device.*--resume"):
             train(tmp_path)
@@ -146,7 +146,7 @@ def test_only_its_owner_can_read_a_model(model):
 
 def test_two_ranks_train_as_one_process_and_survive_a_kill(started, train, settings, tmp_path):
     settings = tmp_path / "adam.toml"  # SOAP's basis would magnify the rounding of a sum
-    settings.write_text(SETTINGS + 'optimizer = "adam"\nkeep = "last"\n')
+    settings.write_text(SETTINGS + 'optimizer = "adam"\nkeep = "last"\nprecision = "float32"\n')
     torchrun = (
         "-m",
         "torch.distributed.run",
