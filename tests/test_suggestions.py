@@ -62,6 +62,12 @@ def test_stored_replies_are_chosen_by_the_prompt_and_generated_ones_fill_in():
         assert found[0] == "Ten dollars." and len(set(found)) == 3 and "639981" not in str(found)
 
 
+def test_suggestions_do_not_depend_on_the_batch(model, animal_pairs):
+    prompts = [prompt for prompt, _ in animal_pairs[:40]]
+    for one in (model, replique.load()):
+        assert one.suggest_many(prompts) == list(map(one.suggest, prompts))
+
+
 def test_suggest_prints_a_line_for_each_line(model, command):
     lines = command(
         "suggest", "-m", model.path, text="and the cat?\n\nand the owl?\n"

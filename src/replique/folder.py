@@ -81,7 +81,8 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
         raise RepliqueError(
             f"Training in {folder} has not finished. Wait for it, or run it again with --resume."
         )
-    raise RepliqueError(f"No model in {folder}. Train one: replique train SOURCE -o {folder}")
+    command = {"seq2seq": "replique train", "language": "replique lm train"}.get(kind, "train")
+    raise RepliqueError(f"No model in {folder}. Train one: {command} SOURCE -o {folder}")
 
 
 def read_part(folder: Path, manifest: Manifest, name: str) -> bytes:

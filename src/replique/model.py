@@ -74,7 +74,11 @@ class Model:
         self, prompt: str, history: Sequence[str] = (), speaker: str | None = None
     ) -> list[str]:
         """Return three replies that differ in meaning: the speaker's own, or else generated."""
-        return self._suggester.suggest(self.prompt(Prompt(prompt, history, speaker)))
+        return self.suggest_many([Prompt(prompt, history, speaker)])[0]
+
+    def suggest_many(self, prompts: Iterable[str | Prompt]) -> list[list[str]]:
+        """Return what `suggest` would give one by one, faster."""
+        return self._suggester.suggest(list(map(self.prompt, _listed(prompts))))
 
     def score(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[float]:
         """Return the natural log of p(reply | prompt) for each pair, the reply's end included."""

@@ -71,9 +71,7 @@ def reply(
     options = decoding_options(
         config, strategy=strategy, beam=beam, temperature=temperature, top_p=top_p, seed=seed
     )
-    asked = loaded.prompt(replique.Prompt("", history or (), speaker))
-    for lines in _arriving_lines() if text is None else [[text]]:
-        prompts = [asked._replace(text=line) for line in lines]
+    for prompts in _prompts(loaded, text, history, speaker):
         for found in loaded.candidates_many(prompts, 1 if n_best is None else n_best, **options):
             shown = msgspec.to_builtins(found)
             if n_best:
@@ -92,13 +90,20 @@ def suggest(
 ) -> None:
     """Print three different replies: a line each or, for standard input, with tabs between."""
     loaded = replique.load(model)
-    for lines in _arriving_lines() if text is None else [[text]]:
-        for line in lines:
-            found = loaded.suggest(line, history or (), speaker)
+    for prompts in _prompts(loaded, text, history, speaker):
+        for found in loaded.suggest_many(prompts):
             plain = [one_line(reply).replace("\t", " ") for reply in found]
             between = "\t" if text is None else "\n"
             print(json_line({"suggestions": found}) if as_json else between.join(plain))
         sys.stdout.flush()
+
+
+def _prompts(
+    model: "replique.Model", text: str | None, history: list[str] | None, speaker: str | None
+) -> "Iterator[list[replique.Prompt]]":
+    asked = model.prompt(replique.Prompt("", history or (), speaker))
+    for lines in _arriving_lines() if text is None else [[text]]:
+        yield [asked._replace(text=line) for line in lines]
 
 
 def _arriving_lines() -> Iterator[list[str]]:

@@ -49,7 +49,7 @@ class Replier:
             prompts, replies = [sources[i] for i in batch], [targets[i] for i in batch]
             return score(self.stepper, prompts, replies).tolist()
 
-        return self._in_batches(work, sources, BATCH_ROWS)
+        return self.in_batches(work, sources, BATCH_ROWS)
 
     def candidates(
         self, prompts: Sequence[Prompt], options: Decoding, n_best: int = 1
@@ -91,7 +91,7 @@ class Replier:
                 )
             return beam_search(model, chosen, rules, beam, count, options.length_penalty)
 
-        found = self._in_batches(work, sources, BATCH_ROWS // (count if sampling else beam) or 1)
+        found = self.in_batches(work, sources, BATCH_ROWS // (count if sampling else beam) or 1)
         pools, unscored = [], []
         for prompt, hypotheses in zip(prompts, found, strict=True):
             texts = [self.codec.replies.decode(tokens) for tokens, _ in hypotheses]
@@ -135,7 +135,7 @@ class Replier:
             )
         return [_distinct(pool) for pool in pools]
 
-    def _in_batches(
+    def in_batches(
         self, work: Callable[[list[int]], list[T]], sources: Sequence[Tokens], size: int
     ) -> list[T]:
         """Call `work` on batches of indices into the sources, and return its results in order."""

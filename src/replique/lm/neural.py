@@ -15,7 +15,7 @@ from ..text.ragged import Integers
 # One stream would leave the products one row high. So a long text is scored as several, each of
 # which first reads the tokens before its start, for longer than a network remembers.
 SHORTEST_STREAM, MOST_STREAMS, LEAD_IN = 2048, 64, 256
-STEPS = 64
+STEPS = 16  # at a time: a larger table of logits is slow to allocate
 
 
 def network_of(config: Config, vocabulary: int) -> LanguageNetwork:

@@ -139,7 +139,7 @@ async def suggest(asked: Question, request: Request) -> Suggestions:
 
 
 def _suggest(prompts: list[Prompt], model: Model) -> list[Suggestions]:
-    return [Suggestions(suggestions=model.suggest(*prompt)) for prompt in prompts]
+    return [Suggestions(suggestions=found) for found in model.suggest_many(prompts)]
 
 
 @router.post("/score")
