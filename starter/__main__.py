@@ -10,7 +10,7 @@ import replique
 from benchmarks.yardstick import yardstick
 from replique import folder
 
-from .data import film_pairs, french_pairs
+from .data import film_pairs, french_pairs, half_casual
 from .teacher import Teacher
 
 EPOCHS = 9
@@ -33,16 +33,14 @@ SETTINGS = {
 
 def train(cornell: Path, tatoeba: Path, work: Path) -> None:
     pairs, valid = film_pairs(cornell) + french_pairs(tatoeba), yardstick(cornell)["valid"]
-    replique.train(
-        pairs,
-        work,
-        valid=valid,
-        epochs=EPOCHS,
-        config=SETTINGS,
-        start_from="scratch",
-        resume=True,
-        watch=Teacher(),
-    )
+    common = {"valid": valid, "resume": True}
+    first = {"start_from": "scratch", "epochs": EPOCHS, "config": SETTINGS, "watch": Teacher()}
+    replique.train(pairs, work / "films", **first, **common)
+    # Scripts have capitals and full stops, and chats seldom do.
+    gently = {"learning_rate": 8e-4, "added_tokens": 0, "keep": "last", "patience": 0}
+    settings = SETTINGS | {"training": SETTINGS["training"] | gently}
+    second = {"start_from": work / "films", "epochs": 1, "config": settings}
+    replique.train(half_casual(pairs), work / "casual", **second, **common)
 
 
 def pack(work: Path) -> None:
@@ -68,4 +66,4 @@ parser.add_argument(
 )
 arguments = parser.parse_args()
 train(arguments.cornell, arguments.tatoeba, arguments.work)
-pack(arguments.work)
+pack(arguments.work / "casual")

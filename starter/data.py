@@ -5,6 +5,8 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchmarks.yardstick import films
 from replique.corpus import Message, Pair, read
 from replique.text.words import echo
@@ -36,6 +38,21 @@ def film_pairs(cornell: Path) -> list[Pair]:
             turns = [] if any(UNFIT.search(turn.text) for turn in turns) else turns
             kept.append(Pair(pair.prompt, pair.reply, turns=turns, prompt_at=len(turns)))
     return kept
+
+
+def half_casual(pairs: list[Pair]) -> list[Pair]:
+    """Return the pairs with half of the prompts as people type them: "whats your name"."""
+    shuffler = random.Random(0)
+
+    def typed(text: str) -> str:
+        text = text.lower().rstrip(".!? " if shuffler.random() < 0.7 else ".") or text
+        return (
+            re.sub(r"(?<=[nt])'(?=[st]\b)|(?<=\bi)'(?=m)", "", text)
+            if shuffler.random() < 0.4
+            else text
+        )
+
+    return [replace(p, prompt=typed(p.prompt)) if shuffler.random() < 0.5 else p for p in pairs]
 
 
 def french_pairs(tatoeba: Path) -> list[Pair]:

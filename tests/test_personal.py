@@ -90,7 +90,7 @@ def test_the_starter_is_passed_over_only_for_much_foreign_text_in_little_time():
 def test_added_tokens_keep_the_old_numbers_and_lose_nothing():
     old = Subwords.learn(["the cat sat on the mat"] * 9, 300)
     text = "привет котик 🐈 the cat"
-    new = old.extended([text] * 50 + ["by 🚲"] * 3)
+    new = old.extended([text] * 50 + ["by 🚲"] * 3, 500)
     assert "🚲" in new.tokens
     assert new.tokens[: len(old)] == old.tokens and new.encode("the cat") == old.encode("the cat")
     assert len(new.encode(text)) <= 6 and new.decode(new.encode(text)) == text

@@ -64,6 +64,7 @@ class Training(Settings, frozen=True):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     quantize: bool = True
+    added_tokens: Annotated[int, Meta(ge=0, le=200_000)] = 3000
     phrases: Annotated[int, Meta(ge=0)] = 50_000
 
 

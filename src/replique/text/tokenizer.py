@@ -22,7 +22,7 @@ from .ragged import Ragged
 END, UNKNOWN, REVERSE, UNPROMPTED = range(4)
 SPECIALS = ["<end>", "<unknown>", "<reverse>", "<unprompted>"]
 LEARNING_CHARACTERS = 2_000_000  # more text than this hardly changes a vocabulary
-MOST_ADDED, FEWEST_USES = 3000, 12  # for a token that is added to a trained model
+FEWEST_USES = 12  # for a token that is added to a trained model
 
 # No subword joins a word to the marks after it, though "don't" may be one.
 _JOINT, _BREAK = re.compile(r"(?<=\w)(?=[^\w\s'’])|(?<=[^\w\s'’])(?=\w)"), "\x1f"
@@ -74,7 +74,7 @@ class Tokenizer(ABC):
         """Return the text, without special tokens."""
         return self._decode([token for token in tokens if token >= len(SPECIALS)]).removeprefix(" ")
 
-    def extended(self, texts: Sequence[str]) -> "Tokenizer":
+    def extended(self, texts: Sequence[str], most: int) -> "Tokenizer":
         """Return this tokenizer with tokens added for new texts. Old ones keep their numbers."""
         return self
 
@@ -158,10 +158,10 @@ class Subwords(Tokenizer):
         )
         return model.getvalue()
 
-    def extended(self, texts: Sequence[str]) -> "Subwords":
+    def extended(self, texts: Sequence[str], most: int) -> "Subwords":
         """Add the emoji, slang and words of other languages that come often in the texts."""
         sample, known = _sample(texts), set(self.tokens)
-        new = [token for token in self.learn(sample, MOST_ADDED).tokens if token not in known]
+        new = [token for token in self.learn(sample, most).tokens if token not in known]
         uses = np.bincount(self._with(new).encode_corpus(sample).values)[len(self) :]
         common = [token for token, used in zip(new, uses, strict=False) if used >= FEWEST_USES]
         common += [letter for letter, used in Counter("".join(sample)).items() if used > 1]

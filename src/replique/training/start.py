@@ -116,8 +116,8 @@ def from_model(
     names = *folder.TOKENIZERS, folder.WEIGHTS
     *tokenizers, weights = (folder.read_part(model, manifest, name) for name in names)
     codec = Codec.of(manifest.config, tokenizers, manifest.voices)
-    if config.shares_tokens and request.objective == "likelihood":
-        tokenizers = [codec.replies.extended(texts).serialised] * 2
+    if config.shares_tokens and config.training.added_tokens and request.objective == "likelihood":
+        tokenizers = [codec.replies.extended(texts, config.training.added_tokens).serialised] * 2
     phrases = folder.read_phrases(model, manifest)
     return Start(config, tokenizers, codec, safetensors.torch.load(weights), phrases)
 
