@@ -52,5 +52,5 @@ def save_grid(pictures: Tensor, path: Path, zoom: int = 2) -> None:
     framed = torch.nn.functional.pad(pictures.float().clamp(0, 1), (0, 0, 1, 1, 1, 1), value=0.4)
     pixels = framed.transpose(1, 2).flatten(2, 3).flatten(0, 1)
     picture = Image.fromarray((255 * pixels).byte().numpy())
-    ImageOps.scale(picture, zoom, Image.Resampling.NEAREST).save(path)
+    ImageOps.scale(picture, zoom, Image.Resampling.NEAREST).save(path, "PNG")
     print(f"Wrote {path}", file=sys.stderr)

@@ -114,7 +114,7 @@ def imagine(network: Draw, path: Path) -> None:
 
 
 def run(picture: Path, model: Model, seed: int = 0) -> None:
-    """Draw new digits into a new picture, a row each, step by step."""
+    """Draw new digits into a new PNG file, a row each, step by step."""
     torch.manual_seed(seed)
     imagine(blocks.restore(Draw(), model), new_file(picture))
 

@@ -148,7 +148,7 @@ def train(data: Data, output: Output, minutes: Minutes = 1, resume: Resume = Fal
 
 
 def run(digit: Path, painting: Path, model: Model) -> None:
-    """Copy the digit in a picture, stroke by stroke, into a new picture."""
+    """Copy the digit in a picture, stroke by stroke, into a new PNG file."""
     picture(blocks.restore(Painter(), model), read_digit(digit)[None], new_file(painting))
 
 

@@ -161,8 +161,8 @@ def test_two_ranks_train_as_one_process_and_survive_a_kill(started, train, setti
     process.communicate()
     assert 0 < Checkpoint.load(tmp_path / "model").run.progress < 1
     process = started(*torchrun, options=[*options, "--resume"])
-    assert "Resuming at step" in process.communicate()[1]
-    assert process.returncode == 0
+    said = process.communicate()[1]
+    assert "Resuming at step" in said and process.returncode == 0, said
 
     alone = safetensors.numpy.load(train(tmp_path / "alone", config=settings, epochs=8))
     for name, weight in safetensors.numpy.load_file(tmp_path / "model/weights.safetensors").items():

@@ -1,5 +1,6 @@
 """Who computes an update's shards: this process's threads, or the ranks that torchrun started."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -102,6 +103,9 @@ class Ranks(Threads):
 
     def close(self) -> None:
         super().close()
+        # While the wrapper lives, so do the group's threads, and they can abort Python's exit.
+        vars(self).pop("parallel", None)
+        gc.collect()
         distributed.destroy_process_group()
 
     def agree(self, value: T) -> T:
