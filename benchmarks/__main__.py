@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import load, personal, quality, speed, study, text
+from . import load, personal, quality, sense, speed, study, text
 
 CORNELL = {
     "training": speed.training,
@@ -20,6 +20,10 @@ CORNELL = {
     "load": load.load,
 }
 OTHERS = {
+    "replies": sense.replies,
+    "peer": sense.peer,
+    "latency": sense.latency,
+    "relevance": sense.relevance,
     "study": study.study,
     "tuning": personal.tuning,
     "newcomer": personal.newcomer,

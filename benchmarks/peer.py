@@ -33,6 +33,15 @@ def installed() -> Path:
     return HOME / "bin"
 
 
+def installed_beside(package: str) -> dict[str, str]:
+    """Return an environment with a package whose needs would clash with our pinned versions."""
+    target = HOME.with_name(package)
+    if not target.exists():
+        line = [sys.executable, "-m", "pip", "install", "-q", "--target", target, package]
+        subprocess.run(line, check=True)
+    return os.environ | {"PYTHONPATH": str(target)}
+
+
 def run(program: str, *arguments: object, environment: dict[str, str] | None = None) -> str:
     # Its checkpoints are pickles, and the only ones loaded are those that it has just written.
     variables = os.environ | {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"} | (environment or {})

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 import replique
 from replique import Prompt, folder
 from replique.decoding.replier import Replier
+from replique.decoding.strategies import STRATEGIES
 from replique.evaluation import likelihood, prompt_match
 from replique.nn.backend import has_bfloat16
 from replique.nn.seq2seq import Seq2Seq
@@ -97,7 +98,7 @@ def serving(cornell: Path, work: Path) -> None:
         "Batched, ms a reply",
         "Changed by the batch",
     )
-    show(header(*titles), map(latency, ["greedy", "beam", "sample", "anti-lm", "mmi"]))
+    show(header(*titles), map(latency, STRATEGIES))
 
     network = Seq2Seq(model.config.network, len(model.codec.prompts), len(model.codec.replies))
     fill(network, (model.path / folder.WEIGHTS).read_bytes())

@@ -1,69 +1,100 @@
-"""Train the starter model, and put it in the package."""
+"""Train the starter, and put it in the package."""
 
 import argparse
+import json
+import random
+import shutil
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import safetensors.torch
+import torch
 
 import replique
-from benchmarks.yardstick import yardstick
 from replique import folder
+from replique.pool.encoder import LANGUAGES, SentenceEncoder
 
-from .data import film_pairs, french_pairs, half_casual
-from .teacher import Teacher
+from . import banks, bilingual, choosing, generator, graphs, matching, topics
+from .chooser import Chooser, word_table
+from .corpora import Corpora
 
-EPOCHS = 9
-SETTINGS = {
-    "prompt": {"size": 7000, "max_length": 63},
-    "reply": {"size": 7000, "max_length": 64},
-    "network": {"width": 256, "dropout": 0.15, "input_dropout": 0.15},
-    "context": {"dropout": 0.4},
-    "decoding": {"echo_penalty": 1.8},  # it copies more readily than a model trained for minutes
-    "training": {
-        "batch_tokens": 3200,
-        "shards": 2,
-        "learning_rate": 4.2e-3,
-        "reverse": 0.3,
-        "unprompted": 0.08,
-        "phrases": 0,
-    },
-}
+GENERATOR = *folder.TOKENIZERS, folder.ENCODER, folder.DECODER, folder.WEIGHTS
 
 
-def train(cornell: Path, tatoeba: Path, work: Path) -> None:
-    pairs, valid = film_pairs(cornell) + french_pairs(tatoeba), yardstick(cornell)["valid"]
-    common = {"valid": valid, "resume": True}
-    first = {"start_from": "scratch", "epochs": EPOCHS, "config": SETTINGS, "watch": Teacher()}
-    replique.train(pairs, work / "films", **first, **common)
-    # Scripts have capitals and full stops, and chats seldom do.
-    gently = {"learning_rate": 8e-4, "added_tokens": 0, "keep": "last", "patience": 0}
-    settings = SETTINGS | {"training": SETTINGS["training"] | gently}
-    second = {"start_from": work / "films", "epochs": 1, "config": settings}
-    replique.train(half_casual(pairs), work / "casual", **second, **common)
+def is_done(stage: Path) -> bool:
+    return (stage / folder.MANIFEST).exists() and not (stage / folder.CHECKPOINT).exists()
 
 
-def pack(work: Path) -> None:
-    """Copy the model without its report, which quotes the data, and with 16-bit weights."""
-    manifest = folder.read_manifest(work, "seq2seq")
-    parts = {name: folder.read_part(work, manifest, name) for name in manifest.checksums}
-    weights = safetensors.torch.load(parts[folder.WEIGHTS])
-    parts[folder.WEIGHTS] = safetensors.torch.save({k: x.half() for k, x in weights.items()})
-    folder.STARTER.mkdir(exist_ok=True)
-    folder.write_model(folder.STARTER, manifest, parts)
-    for path in folder.STARTER.iterdir():
+def add(output: Path, parts: dict[str, bytes], manifest: folder.Manifest | None = None) -> None:
+    """Add files to the model in `output`, or replace them."""
+    old = folder.read_manifest(output, "seq2seq") if is_done(output) else None
+    kept = {name: folder.read_part(output, old, name) for name in old.checksums} if old else {}
+    output.mkdir(parents=True, exist_ok=True)
+    folder.write_model(output, manifest or old, kept | parts)
+    for path in output.iterdir():
         path.chmod(0o644)  # unlike a personal model, it is for every user of the installation
 
 
-parser = argparse.ArgumentParser("python -m starter", description=__doc__)
-parser.add_argument("cornell", type=Path, help="the folder that holds movie_lines.txt")
-parser.add_argument("tatoeba", type=Path, help="fra.txt")
-parser.add_argument(
-    "--work",
-    type=Path,
-    default=Path(tempfile.gettempdir(), "replique-starter"),
-    help="where to train; an interrupted run goes on from there",
-)
-arguments = parser.parse_args()
-train(arguments.cornell, arguments.tatoeba, arguments.work)
-pack(arguments.work / "casual")
+def add_generator(trained: Path, output: Path) -> None:
+    """Copy it without its report, which quotes the data, and with 16-bit weights."""
+    manifest = folder.read_manifest(trained, "seq2seq")
+    parts = {name: folder.read_part(trained, manifest, name) for name in GENERATOR}
+    weights = safetensors.torch.load(parts[folder.WEIGHTS])
+    parts[folder.WEIGHTS] = safetensors.torch.save({k: x.half() for k, x in weights.items()})
+    add(output, parts, manifest)
+
+
+def add_finder(corpora: Corpora, trained: Path, work: Path, output: Path) -> None:
+    tokenizer, network = matching.load(trained)
+    classifiers = topics.train(corpora, tokenizer, network.matcher.transformer, work / "topics")
+    graph = graphs.sentence_graph(network.matcher, classifiers)
+    pieces = json.dumps(tokenizer.pieces).encode()
+    parts = {folder.SENTENCES: graph, folder.PIECES: pieces, folder.CHOOSER: b""}
+    add(output, parts | banks.banks(corpora, SentenceEncoder(graph, pieces)))
+
+
+def new_chooser(corpora: Corpora, trained: Path) -> Chooser:
+    tokenizer, network = matching.load(trained)
+    chats = random.Random(0).sample([*chain(*map(corpora.answered, LANGUAGES))], 50_000)
+    tokens = torch.tensor([x for text in chain(*chats) for x in tokenizer.encode(text)])
+    embeddings = network.matcher.transformer.words.weight.data
+    return Chooser(word_table(embeddings, tokens.bincount(minlength=len(embeddings))))
+
+
+def add_chooser(corpora: Corpora, trained: Path, work: Path, output: Path) -> None:
+    cases = choosing.cases(replique.load(output, threads=1), corpora.rated())
+    chooser = choosing.train(new_chooser(corpora, trained), cases, work / "chooser")
+    add(output, {folder.CHOOSER: graphs.chooser_graph(chooser, cases[0][0])})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m starter", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that docs/starter.md describes")
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path(tempfile.gettempdir(), "replique-starter"),
+        help="where to train; an interrupted run goes on from there",
+    )
+    arguments = parser.parse_args()
+    corpora, work = Corpora(arguments.data), arguments.work
+    stages = {
+        "pretrained": lambda output: generator.pretrain(corpora, output),
+        "generator": lambda output: generator.tune(corpora, work / "pretrained", output),
+        "bilingual": lambda output: bilingual.train(corpora, output),
+        "conversant": lambda output: matching.pretrain(corpora, work / "bilingual", output),
+        "matcher": lambda output: matching.tune(corpora, work / "conversant", output),
+    }
+    torch.manual_seed(0)
+    for name, train in stages.items():
+        if not is_done(work / name):
+            train(work / name)
+    add_generator(work / "generator", work / "starter")
+    add_finder(corpora, work / "matcher", work, work / "starter")
+    add_chooser(corpora, work / "matcher", work, work / "starter")
+    shutil.copytree(work / "starter", folder.STARTER, dirs_exist_ok=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -19,11 +19,14 @@ FIRST_WORD = len(SPECIALS) + 256  # after the bytes
 
 
 class Teacher:
+    def __init__(self, begin: bool = True) -> None:
+        self.begin = begin  # whether to give the table its first values
+
     def __call__(self, trainer: Trainer) -> None:
         run, table = trainer.run, trainer.objective.network.decoder.weight.data  # [V, H]
         if not hasattr(self, "span"):
             first = self._study(trainer.examples.codec.replies.tokens, table.shape[1])
-            if not run.step:
+            if self.begin and not run.step:
                 table[FIRST_WORD:] = first[FIRST_WORD:].to(table)
         elif run.step % EVERY == 0:
             rows, span = table[self.known], self.span.to(table)

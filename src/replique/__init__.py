@@ -14,15 +14,17 @@ if TYPE_CHECKING:
     from .api import load, pairs, train
     from .evaluation import evaluate
     from .model import Model
+    from .rating import tally_sheets, write_sheets
     from .style import compare_styles
     from .text.codec import Prompt
 
 __all__ = [
     "Model", "Prompt", "RepliqueError",
-    "compare_styles", "evaluate", "lm", "load", "pairs", "train",
+    "compare_styles", "evaluate", "lm", "load", "pairs", "tally_sheets", "train", "write_sheets",
 ]  # fmt: skip
 _HOMES = {"Model": "model", "Prompt": "text.codec", "evaluate": "evaluation"}
 _HOMES |= {"compare_styles": "style", "load": "api", "pairs": "api", "train": "api"}
+_HOMES |= {"write_sheets": "rating", "tally_sheets": "rating"}
 
 
 def __getattr__(name: str) -> Any:

@@ -82,7 +82,7 @@ class Language(Settings, frozen=True):
 
 
 class Decoding(Settings, frozen=True):
-    strategy: Literal["greedy", "beam", "sample", "anti-lm", "mmi"] = "beam"
+    strategy: str = "beam"  # a name in decoding.strategies
     beam: Annotated[int, Meta(ge=1, le=1000)] = 5
     length_penalty: Annotated[float, Meta(ge=0, le=4)] = 0.0
     no_repeat: Annotated[int, Meta(ge=0)] = 3
@@ -121,19 +121,6 @@ class Config(Settings, frozen=True):
     @property
     def shares_tokens(self) -> bool:
         return (self.prompt.level, self.prompt.size) == (self.reply.level, self.reply.size)
-
-    def lacks(self, strategy: str) -> str | None:
-        """Return the direction that a strategy needs and that this training left out, if any."""
-        needed = {"mmi": "reverse", "anti-lm": "unprompted"}.get(strategy)
-        return needed if needed and not getattr(self.training, needed) else None
-
-    def feasible(self, decoding: Decoding) -> Decoding:
-        """Return the decoding, without what needs a direction that was never trained."""
-        return msgspec.structs.replace(
-            decoding,
-            strategy="beam" if self.lacks(decoding.strategy) else decoding.strategy,
-            guidance=0 if self.lacks("anti-lm") else decoding.guidance,
-        )
 
 
 S = TypeVar("S", bound=Settings)

@@ -11,6 +11,7 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from .corpus import Pair, Source, read
 from .model import Model
+from .pool.reading import TURNS
 from .text.codec import Prompt
 from .text.tokenizer import UNKNOWN
 from .text.words import echo, words
@@ -34,13 +35,13 @@ def evaluate(model: Model, source: Source, **options: Any) -> dict[str, Any]:
     figures = likelihood(model, pairs) | prompt_match(model, pairs)
     figures |= overlap(replies, references) | variety(prompts, replies)
     about = {"model": model.name, "strategy": model.decoding(**options).strategy}
-    real = _flat(variety(prompts, references))
-    return {**about, "pairs": len(pairs), **_flat(figures), "real": real}
+    real = flat(variety(prompts, references))
+    return {**about, "pairs": len(pairs), **flat(figures), "real": real}
 
 
 def posed(model: Model, pairs: Sequence[Pair]) -> list[tuple[Prompt, str]]:
     """Return the pairs with their histories, and with their speakers where the model has them."""
-    turns, known = model.config.context.turns, set(model.speakers)
+    turns, known = max(model.config.context.turns, TURNS), set(model.speakers)
     return [
         (Prompt(p.prompt, p.earlier(turns), p.speaker if p.speaker in known else None), p.reply)
         for p in pairs
@@ -125,6 +126,6 @@ def jackknife(measure: Callable[[Sequence[T]], dict[str, float]], rows: Sequence
     return {name: (whole[name], factor * float(np.std([p[name] for p in parts]))) for name in whole}
 
 
-def _flat(figures: Figures) -> dict[str, Any]:
+def flat(figures: Figures) -> dict[str, Any]:
     margins = {name: margin for name, (_, margin) in figures.items() if margin >= 0}
     return {name: float(value) for name, (value, _) in figures.items()} | {"margins": margins}

@@ -11,11 +11,14 @@ import msgspec
 from .config import Config
 from .errors import RepliqueError
 
-FORMAT = 2  # what each version added has a default, so older ones are read as they are
+FORMAT = 3  # what each version added has a default, so older ones are read as they are
 MANIFEST, CHECKPOINT, REPORT = "model.json", "checkpoint.safetensors", "report.html"
 WEIGHTS, ENCODER, DECODER = "weights.safetensors", "encoder.onnx", "decoder.onnx"
 TOKENIZERS = "prompt.tokenizer", "reply.tokenizer"
 PHRASES = "phrases.json"
+# The starter alone has these, and every model's pool uses them.
+SENTENCES, PIECES, CHOOSER = "sentences.onnx", "pieces.json", "chooser.onnx"
+BANK, LEXICONS = "bank-{}.safetensors", "lexicons.json"
 STARTER = Path(__file__).parent / "starter"
 KINDS = {
     "seq2seq": ("a reply model", "it with `replique reply` or `replique chat`"),
@@ -92,6 +95,17 @@ def read_part(folder: Path, manifest: Manifest, name: str) -> bytes:
     if zlib.crc32(content) != manifest.checksums.get(name):
         raise damaged(folder / name, "its checksum is wrong")
     return content
+
+
+class Parts:
+    """A model's files by name, each read and checked when it is asked for."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder, self.manifest = folder, manifest
+        self.is_starter = CHOOSER in manifest.checksums  # or a copy of it
+
+    def __getitem__(self, name: str) -> bytes:
+        return read_part(self.folder, self.manifest, name)
 
 
 def read_phrases(folder: Path, manifest: Manifest) -> Phrases:

@@ -7,17 +7,24 @@ from typing import TYPE_CHECKING, Any
 
 from . import folder
 from .config import Decoding, changed
-from .decoding.replier import Candidate, Replier
+from .decoding.candidate import Candidate
+from .decoding.phrases import PhraseSearch
+from .decoding.relevance import mutual_information
+from .decoding.replier import Replier
 from .decoding.scoring import alignment
 from .decoding.stepper import Floats
+from .decoding.strategies import Pooled, feasible, strategy_of
 from .errors import RepliqueError
+from .pool.pool import Pool
 from .runtime.stepper import OnnxStepper
 from .text.codec import OTHERS, Codec, Prompt
+from .text.meaning import three_of
 
 if TYPE_CHECKING:
-    from .decoding.suggester import Suggester
+    from .pool.suggester import Suggester
 
 LONGEST_SCORED = 100_000  # characters
+SUGGESTED_FROM = 12  # candidates
 _NOT_TEXT = "Prompts, replies and earlier turns must be strings, and several of them a list."
 
 
@@ -33,10 +40,9 @@ class Model:
         self.path = folder.located(path)
         self.name = "the starter" if self.path == folder.STARTER else str(self.path)
         manifest = folder.read_manifest(self.path, "seq2seq")
-        *tokenizers, encoder, decoder = (
-            folder.read_part(self.path, manifest, name)
-            for name in (*folder.TOKENIZERS, folder.ENCODER, folder.DECODER)
-        )
+        self._parts = folder.Parts(self.path, manifest)
+        names = *folder.TOKENIZERS, folder.ENCODER, folder.DECODER
+        *tokenizers, encoder, decoder = (self._parts[name] for name in names)
         self.config, self.training = manifest.config, manifest.training
         self.phrases = folder.read_phrases(self.path, manifest)
         self.speakers = [voice for voice in manifest.voices if voice != OTHERS]
@@ -68,7 +74,10 @@ class Model:
         if not 1 <= n_best <= 1000:
             raise RepliqueError(f"n_best is {n_best}. Choose from 1 to 1,000.")
         checked = [self.prompt(prompt, speaker) for prompt in _listed(prompts)]
-        return self._replier.candidates(checked, self.decoding(**options), n_best)
+        decoding = self.decoding(**options)
+        return strategy_of(decoding).candidates(
+            self._replier, self._pool, checked, decoding, n_best
+        )
 
     def suggest(
         self, prompt: str, history: Sequence[str] = (), speaker: str | None = None
@@ -78,6 +87,9 @@ class Model:
 
     def suggest_many(self, prompts: Iterable[str | Prompt]) -> list[list[str]]:
         """Return what `suggest` would give one by one, faster."""
+        if self._parts.is_starter:
+            lists = self.candidates_many(prompts, SUGGESTED_FROM)
+            return [three_of([one.reply for one in found]) for found in lists]
         return self._suggester.suggest(list(map(self.prompt, _listed(prompts))))
 
     def score(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[float]:
@@ -86,7 +98,7 @@ class Model:
 
     def relevance(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[float]:
         """Return what `suggest` ranks by. Unlike `score`, it does not favour stock replies."""
-        return self._suggester.relevance(self._pairs(pairs)).tolist()
+        return self._relevance(self._pairs(pairs))
 
     def attention(self, prompt: str | Prompt, reply: str) -> tuple[list[str], list[str], Floats]:
         """Return the prompt's tokens, the reply's tokens, and the weights [reply, prompt]."""
@@ -111,18 +123,29 @@ class Model:
         if "strategy" not in given and given.keys() & {"beam", "temperature"}:
             given["strategy"] = "beam" if "beam" in given else "sample"
         decoding = changed(self.config.decoding, given) if given else self.config.decoding
-        if "strategy" in given and (needed := self.config.lacks(decoding.strategy)):
+        if "strategy" in given and (needed := strategy_of(decoding).lacks(self.config)):
             raise RepliqueError(
                 f"{self.name} was trained with {needed} = 0, and {decoding.strategy} needs more. "
                 f"Choose another strategy, or train with {needed} = 0.3 in [training]."
             )
-        return self.config.feasible(decoding)
+        return feasible(self.config, decoding)
 
     @cached_property
     def _suggester(self) -> "Suggester":
-        from .decoding.suggester import Suggester  # with the privacy rules, which `reply` can skip
+        from .pool.suggester import Suggester  # with the privacy rules, which `reply` can skip
 
-        return Suggester(self._replier, self.config, self.phrases.by_voice)
+        return Suggester(self._replier, self.config, self._pool.phrases, self._relevance)
+
+    @cached_property
+    def _pool(self) -> Pool:
+        learned = self.config.training
+        search = PhraseSearch(self._replier, self.phrases.by_voice, steer=learned.unprompted > 0)
+        return Pool(self._replier, learned, search, self._parts)
+
+    def _relevance(self, pairs: Sequence[tuple[Prompt, str]]) -> list[float]:
+        if isinstance(strategy_of(self.decoding()), Pooled):
+            return self._pool.relevance(pairs)
+        return mutual_information(self._replier, self.config.training, pairs)
 
     def _voice(self, name: str | None) -> str | None:
         if not name or name in self.speakers:

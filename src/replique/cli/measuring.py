@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 import replique
 
-from ..terminal import json_line, one_line
+from ..errors import RepliqueError
+from ..terminal import json_line, one_line, tell
 from .replying import Beam, ConfigPath, ModelPath, Seed, Strategy, Temperature, decoding_options
 
 Pairs = Annotated[
@@ -15,7 +16,7 @@ Pairs = Annotated[
 ]
 FIGURES = (
     "bits_per_byte", "perplexity", "unknown_rate", "prompt_match", "bleu", "bleu_lower", "chrf",
-    "distinct1", "distinct2", "top10", "echo", "words",
+    "distinct1", "distinct2", "top10", "echo", "words", "sensible", "specific", "ssa",
 )  # fmt: skip
 
 
@@ -30,7 +31,9 @@ def score(pairs: Pairs, model: ModelPath = None) -> None:
 
 
 def evaluate(
-    pairs: Pairs,
+    pairs: Annotated[
+        list[Path] | None, Argument(metavar="PAIRS...", help="Prompts and their real replies.")
+    ] = None,
     models: Annotated[
         list[Path] | None,
         Option("--model", "-m", metavar="MODEL", help="Repeat it to compare models."),
@@ -42,8 +45,27 @@ def evaluate(
     seed: Seed = 0,
     config: ConfigPath = None,
     as_json: Annotated[bool, Option("--json", help="Print an object for each column.")] = False,
+    sheets: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Instead, write sheets for rating them blind.")
+    ] = None,
+    messages: Annotated[
+        int | None, Option(help="How many to put on the sheets. By default, 300.")
+    ] = None,
+    tally: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Add up the sheets, once they are filled in.")
+    ] = None,
 ) -> None:
     """Measure models on held-out pairs, beside the real replies."""
+    if messages is not None and not sheets:
+        raise RepliqueError("--messages is for --sheets. Add that, or leave it out.")
+    if tally:
+        if pairs or models or strategies or sheets or config or beam:
+            raise RepliqueError("--tally reads finished sheets. Give it no pairs and no models.")
+        results = replique.tally_sheets(tally)
+        print("\n".join(map(json_line, results) if as_json else table(results, ["system"])))
+        return
+    if not pairs:
+        raise RepliqueError("eval needs held-out PAIRS, or --tally FOLDER. See its --help.")
     runs = [
         (model, decoding_options(config, strategy=strategy, beam=beam, seed=seed))
         for model in [*map(replique.load, models or [])] or [replique.load()]
@@ -51,8 +73,16 @@ def evaluate(
     ]
     for model, options in runs:  # a bad one should not wait for the others to finish
         model.decoding(**options)
+    if sheets:
+        systems = {f"{m.name}, {m.decoding(**o).strategy}": (m, o) for m, o in runs}
+        count = {} if messages is None else {"messages": messages}
+        written = list(map(str, replique.write_sheets(systems, pairs, sheets, **count)))
+        print(json_line({"sheets": written}) if as_json else "\n".join(map(one_line, written)))
+        tell(f"Have them filled in, without key.json. Then: replique eval --tally {sheets}")
+        return
     results = [replique.evaluate(model, pairs, **options) for model, options in runs]
-    print("\n".join(map(json_line, results) if as_json else table(results)))
+    columns = [*results, {"model": "real replies", "strategy": "", **results[0]["real"]}]
+    print("\n".join(map(json_line, results) if as_json else table(columns, ["model", "strategy"])))
 
 
 def style(
@@ -85,10 +115,9 @@ def style(
     )
 
 
-def table(results: list[dict[str, Any]]) -> list[str]:
+def table(columns: list[dict[str, Any]], titles: list[str]) -> list[str]:
     """Return a line for each figure and a column for each result, with 95% margins."""
-    columns = [*results, {"model": "real replies", "strategy": "", **results[0]["real"]}]
-    rows = [["", *(one_line(column[name]) for column in columns)] for name in ("model", "strategy")]
+    rows = [["", *(one_line(column[name]) for column in columns)] for name in titles]
     for name in FIGURES:
         if any(name in column for column in columns):
             rows.append([name, *(cell(column, name) for column in columns)])

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import replique
 
+from ..decoding.strategies import STRATEGIES
 from ..terminal import json_line, one_line, tell
 
 ModelPath = Annotated[
@@ -27,7 +28,7 @@ Speaker = Annotated[
     str | None, Option("--as", metavar="NAME", help="Answer as this speaker of a script or table.")
 ]
 Strategy = Annotated[
-    Literal["greedy", "beam", "sample", "anti-lm", "mmi"] | None,
+    Literal[*STRATEGIES] | None,  # type: ignore[valid-type]
     Option(help="How to choose a reply. By default, the model's own way."),
 ]
 Beam = Annotated[int | None, Option(help="Width of the beam search.")]
@@ -145,7 +146,7 @@ def chat(
         while True:
             text = input("> " if at_terminal else "")
             answer = loaded.reply(text, history, speaker, **options)
-            history = loaded.codec.recent([*history, text, answer])
+            history += [text, answer]
             print(one_line(answer), flush=True)
     if at_terminal:
         tell("")

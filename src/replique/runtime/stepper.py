@@ -4,29 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from ..decoding.stepper import Floats, Step, Tokens, padded_length
 from ..text.ragged import Integers, Ragged
+from .session import session
 
 State = tuple[Floats, dict[str, Any]]  # [depth, P, K, parts·H], and the memory of P prompts
-
-onnxruntime.disable_telemetry_events()  # in case the program had imported it before us
-
-
-def _session(graph: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # a step is too short to share; batches are spread instead
-    options.log_severity_level = 3
-    options.enable_mem_pattern = False  # shapes change from one step to the next
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 class OnnxStepper:
     """Runs on one thread, and may be called from many."""
 
     def __init__(self, encoder: bytes, decoder: bytes) -> None:
-        self._encoder, self._decoder = _session(encoder), _session(decoder)
+        self._encoder, self._decoder = session(encoder), session(decoder)
         # The exporter drops whatever this network does not read.
         read = {value.name for value in self._decoder.get_inputs()}
         self._memory = [

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..config import Decoding
-from ..decoding.replier import Candidate
+from ..decoding.candidate import Candidate, Origin
+from ..decoding.strategies import STRATEGIES
 from ..model import Model
 from ..text.codec import Prompt
 
 MOST_REPLIES, WIDEST_BEAM, MOST_PAIRS, LONGEST_SCORED = 16, 32, 64, 2000
-STRATEGIES = "mmi", "beam", "greedy", "anti-lm", "sample"
 Count = Annotated[int, Field(ge=1, le=MOST_REPLIES)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
@@ -41,7 +41,7 @@ class ReplyQuestion(Question):
     attention: bool = Field(
         default=False, description="Add where the model looked, if it has attention."
     )
-    strategy: Literal["mmi", "beam", "greedy", "anti-lm", "sample"] | None = None
+    strategy: Literal[*STRATEGIES] | None = None  # type: ignore[valid-type]
     beam: Annotated[int, Field(ge=1, le=WIDEST_BEAM)] | None = None
     temperature: Temperature | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
@@ -52,6 +52,8 @@ class Scored(BaseModel):
     reply: str
     score: float = Field(description="What the strategy ranks by.")
     log_prob: float
+    source: Origin = Field(description="Written by the network, or taken from stored replies.")
+    confidence: float | None = Field(default=None, description="The chance that it makes sense.")
     reverse_log_prob: float | None = None
     length: int | None = None
     echo: float | None = None
@@ -91,6 +93,7 @@ class About(BaseModel):
     name: str
     speakers: list[str]
     strategies: list[str] = Field(description="Those that it can use, its default first.")
+    titles: dict[str, str] = Field(description="Of the strategies, for a menu.")
 
 
 class Health(BaseModel):
@@ -165,9 +168,9 @@ async def models(request: Request) -> list[str]:
 async def about(name: str, request: Request) -> About:
     """A model's speakers and strategies."""
     model = request.app.state.shelf.get(name)
-    able = [strategy for strategy in STRATEGIES if not model.config.lacks(strategy)]
+    able = {name: one.title for name, one in STRATEGIES.items() if not one.lacks(model.config)}
     strategies = list(dict.fromkeys([model.decoding().strategy, *able]))
-    return About(name=model.name, speakers=model.speakers, strategies=strategies)
+    return About(name=model.name, speakers=model.speakers, strategies=strategies, titles=able)
 
 
 @router.get("/health")

@@ -1,7 +1,7 @@
 """Do two short replies say the same? A judgement by their openings and their spelling."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # What a reply that opens so is doing, in English and French. The first match counts.
 INTENTS = {
@@ -49,6 +49,11 @@ def diverse(ranked: Iterable[str], count: int, chosen: Iterable[str] = ()) -> li
         wanted = {OPPOSITES[kind] for kind in map(intent, picked) if kind in OPPOSITES}
         picked.append(next((reply for reply in left if intent(reply) in wanted), left[0]))
     return picked
+
+
+def three_of(ranked: Sequence[str]) -> list[str]:
+    """Return the best three that differ in meaning or, failing that, in wording."""
+    return list(dict.fromkeys([*diverse(ranked, 3), *ranked]))[:3]
 
 
 def _trigrams(reply: str) -> set[str]:

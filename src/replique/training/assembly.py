@@ -8,6 +8,7 @@ import torch
 
 from .. import folder
 from ..corpus import Corpus, Pair, hold_out
+from ..decoding.strategies import feasible
 from ..errors import RepliqueError
 from ..nn.backend import has_bfloat16
 from ..nn.seq2seq import Seq2Seq
@@ -57,7 +58,7 @@ def assemble(
         adversarial = run.objective == "adversarial"
         start.initialise(network, examples, restyle=not adversarial)
         objective = Adversarial(network, config.adversary) if adversarial else Likelihood(network)
-    validation = Validation(held_out, codec, config.feasible(config.decoding))
+    validation = Validation(held_out, codec, feasible(config, config.decoding))
     trainer = Trainer(run, objective, examples, validation, workers)
     phrases = voices.phrases(corpus, run.voices, run.inherited, config.training.phrases)
     if run.origin == "starter" and not saved:

@@ -19,12 +19,31 @@ _MEMORY_AXES = {name: {0: "P", 2 if name == "padding" else 1: "S"} for name in M
 
 
 class _Traced(nn.Module):
-    def __init__(self, network: Seq2Seq, function: Callable[..., tuple[Tensor, ...]]) -> None:
+    def __init__(self, network: nn.Module, function: Callable[..., tuple[Tensor, ...]]) -> None:
         super().__init__()
         self.network, self.function = network, function
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         return self.function(*inputs)
+
+
+def traced(
+    network: nn.Module, function: Any, example: Any, inputs: dict, outputs: dict
+) -> onnx.ModelProto:
+    """Return the graph of a function of the network. The dictionaries name the axes that vary."""
+    graph: Any = io.BytesIO()
+    with torch.no_grad(), plain_formulas(), warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            _Traced(network, function).eval(),
+            example,
+            graph,
+            input_names=list(inputs),
+            output_names=list(outputs)[: len(function(*example))],
+            dynamic_axes=inputs | outputs,
+            opset_version=18,
+            dynamo=False,  # the other exporter takes ten times longer, and freezes lengths
+        )
+    return onnx.load_from_string(graph.getvalue())
 
 
 def export(network: Seq2Seq, int8: bool) -> tuple[bytes, bytes]:
@@ -39,31 +58,19 @@ def export(network: Seq2Seq, int8: bool) -> tuple[bytes, bytes]:
         stepped = network.decoder.step(previous, state, Memory(*memory))
         return tuple(output for output in stepped if output is not None)
 
-    def trace(function: Any, example: Any, inputs: dict, outputs: dict) -> onnx.ModelProto:
-        graph: Any = io.BytesIO()
-        torch.onnx.export(
-            _Traced(network, function).eval(),
-            example,
-            graph,
-            input_names=list(inputs),
-            output_names=list(outputs)[: len(function(*example))],
-            dynamic_axes=inputs | outputs,
-            opset_version=18,
-            dynamo=False,  # the other exporter takes ten times longer, and freezes lengths
-        )
-        return onnx.load_from_string(graph.getvalue())
-
-    with torch.no_grad(), plain_formulas(), warnings.catch_warnings(action="ignore"):
+    with torch.no_grad(), plain_formulas():
         prompts = torch.zeros(2, 5, dtype=torch.int64), torch.tensor([5, 3], dtype=torch.int32)
         state, *memory = encode(*prompts)
         rows, states = {0: "P", 1: "K"}, {1: "P", 2: "K"}
-        encoder = trace(
+        encoder = traced(
+            network,
             encode,
             prompts,
             {"prompts": {0: "P", 1: "S"}, "lengths": {0: "P"}},
             {"state": {1: "P"}, **_MEMORY_AXES},
         )
-        decoder = trace(
+        decoder = traced(
+            network,
             step,
             (torch.zeros(2, 3, dtype=torch.int64), torch.stack([state] * 3, 2), *memory),
             {"previous": rows, "state": states, **_MEMORY_AXES},

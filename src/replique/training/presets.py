@@ -184,4 +184,6 @@ def continued(base: Config, fresh: Config, work: Workload, objective: str) -> Co
     changes = {"training": training, "network": dropout, "context": context}
     for side in ("prompt", "reply", "decoding"):
         changes[side] = {"max_length": max(getattr(c, side).max_length for c in (base, fresh))}
+    if not fresh.training.reverse and base.decoding.strategy == "pooled":  # it is to translate
+        changes["decoding"] = msgspec.to_builtins(fresh.decoding)
     return changed(base, changes)

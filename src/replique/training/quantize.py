@@ -15,8 +15,8 @@ WEIGHT_RANGE, INPUT_RANGE = 64, 127
 SMALLEST = 2**14  # fewer weights than this are not worth the nodes around their product
 
 
-def quantize(model: onnx.ModelProto) -> None:
-    """Turn large constant products into integer ones, and embedding tables into float16."""
+def quantize(model: onnx.ModelProto, small_tables: bool = False) -> None:
+    """Turn large constant products into integer ones, and tables into float16, or else int8."""
     graph = model.graph
     constants: dict[str, Any] = {
         tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer
@@ -48,6 +48,13 @@ def quantize(model: onnx.ModelProto) -> None:
             operands = integers, f"{name}.int8", "unit", f"{name}.scales", "middle"
             product = add("MatMulIntegerToFloat", *operands, domain="com.microsoft")
             add("Mul", product, peaks, output=node.output[0])
+        elif node.op_type == "Gather" and node.input[0] in large and small_tables:
+            name, tokens = node.input
+            scales = np.abs(constants[name]).max(1, keepdims=True).clip(1e-12) / WEIGHT_RANGE
+            constants[f"{name}.int8"] = np.round(constants[name] / scales).astype(np.int8)
+            constants[f"{name}.scales"] = scales  # one a row
+            rows = add("Cast", add("Gather", f"{name}.int8", tokens), to=onnx.TensorProto.FLOAT)
+            add("Mul", rows, add("Gather", f"{name}.scales", tokens), output=node.output[0])
         elif node.op_type == "Gather" and node.input[0] in large:
             name, tokens = node.input
             constants[f"{name}.half"] = constants[name].astype(np.float16)

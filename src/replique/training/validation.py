@@ -12,6 +12,7 @@ from ..config import Decoding
 from ..corpus import Pair
 from ..decoding.replier import Replier
 from ..decoding.scoring import alignment
+from ..decoding.strategies import strategy_of
 from ..nn.backend import plain_formulas
 from ..nn.seq2seq import Seq2Seq
 from ..nn.stepper import TorchStepper
@@ -56,7 +57,8 @@ class Validation:
     def samples(self, network: Seq2Seq) -> list[str]:
         replier = Replier(TorchStepper(network), self.codec)
         with plain_formulas():  # too little work to compile float32 kernels for
-            found = replier.candidates(list(map(Prompt, self.prompts)), self.decoding)
+            prompts = list(map(Prompt, self.prompts))
+            found = strategy_of(self.decoding).write(replier, prompts, self.decoding, 1)
         return [candidates[0].reply for candidates in found]
 
     def heat_maps(self, network: Seq2Seq, replies: list[str]) -> list[dict[str, Any]]:

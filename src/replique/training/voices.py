@@ -22,7 +22,7 @@ def voices(corpus: Corpus, config: Context) -> list[str]:
     named = [name for name, _ in counts.most_common(config.voices)]
     if corpus.private:
         return [OTHERS] * config.other_side + named
-    return named if len(counts) > 1 else []
+    return named if len(counts) > 1 or OTHERS in counts else []
 
 
 def phrases(corpus: Corpus, offered: Sequence[str], inherited: Phrases, most: int) -> Phrases:

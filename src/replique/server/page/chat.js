@@ -1,7 +1,6 @@
 import { $, bubble, call, make, shown, table } from "./common.js";
 
-const STRATEGIES = { mmi: "Reranked", beam: "Beam search", greedy: "Greedy", "anti-lm": "Anti-LM", sample: "Random" };
-const KEPT_TURNS = 20;
+const KEPT_TURNS = 200; // it reads the last few, and needs the rest so as not to repeat itself
 let turns = [];
 let pending = Promise.resolve(); // messages are answered in the order they were sent
 
@@ -18,7 +17,7 @@ export async function listModels(chosen = sessionStorage.model) {
 async function chooseModel() {
   sessionStorage.model = $("#model").value;
   const about = await call("GET", `/api/models/${encodeURIComponent($("#model").value)}`);
-  fill($("#strategy"), about.strategies.map((name) => [name, STRATEGIES[name]]));
+  fill($("#strategy"), about.strategies.map((name) => [name, about.titles[name]]));
   fill($("#speaker"), [["", "Its own voice"], ...about.speakers.map((name) => [name, name])]);
   $("#speaker").parentElement.hidden = !about.speakers.length;
   await clear();
@@ -62,8 +61,12 @@ async function exchange(text) {
 
 function why({ candidates, attention }) {
   const figure = (value) => value?.toFixed(1).replace("-", "−") ?? "";
-  const rows = candidates.map((one) => [one.reply, ...[one.score, one.log_prob, one.reverse_log_prob].map(figure)]);
-  const scores = table(["Candidate", "Score", "log p", "Reverse"], rows);
+  const rated = (one) => [one.reply, one.source, `${Math.round(100 * one.confidence)}%`, one.score.toFixed(2)];
+  const scored = (one) => [one.reply, ...[one.score, one.log_prob, one.reverse_log_prob].map(figure)];
+  const scores =
+    candidates[0].confidence === null
+      ? table(["Candidate", "Score", "log p", "Reverse"], candidates.map(scored))
+      : table(["Candidate", "Source", "Makes sense", "Score"], candidates.map(rated));
   scores.className = "scores";
   const card = make("div", { className: "card" }, make("h3", {}, "What it chose from"), scores);
   if (attention) card.append(make("h3", {}, "Where it looked, for each piece of its reply"), heatMap(attention));

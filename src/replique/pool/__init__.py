@@ -1,0 +1,1 @@
+"""Find, write, then choose: candidates from every source, ranked by one chooser."""
