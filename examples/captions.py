@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import Data, Minutes, Model, Output, Resume, main, read_picture
+from common import Data, Minutes, Model, Output, Overwrite, Resume, main, read_picture
 from PIL import Image, ImageDraw
 from sacrebleu import corpus_bleu
 from torch import Tensor, nn
@@ -52,8 +52,8 @@ class Captioner(blocks.EncoderDecoder):
 
 
 def read_set(folder: Path, split: str) -> tuple[Tensor, list[list[str]]]:
-    lines = (folder / "captions.jsonl").read_text("utf-8-sig").splitlines()
     try:
+        lines = (folder / "captions.jsonl").read_text("utf-8-sig").splitlines()
         rows = [row for row in map(json.loads, filter(str.strip, lines)) if row["split"] == split]
         pictures = torch.stack([read_picture(folder / row["image"], "RGB", SIZE) for row in rows])
         return pictures, [[caption.lower() for caption in row["captions"]] for row in rows]
@@ -75,7 +75,13 @@ def bleu(network: Captioner, pictures: Tensor, captions: list[list[str]]) -> flo
     return corpus_bleu(network.describe(pictures), references, force=True).score
 
 
-def train(data: Data, output: Output, minutes: Minutes = 1, resume: Resume = False) -> None:
+def train(
+    data: Data,
+    output: Output,
+    minutes: Minutes = 1,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
     """Learn to describe aerial pictures, and print BLEU-4 with the right ones and shuffled ones."""
     (pictures, captions), (test, references) = read_set(data, "train"), read_set(data, "test")
     words = blocks.Words.learn([caption for five in captions for caption in five], 2000)
@@ -89,7 +95,8 @@ def train(data: Data, output: Output, minutes: Minutes = 1, resume: Resume = Fal
     network = blocks.fit(
         Captioner(words), len(known), batch,
         lambda network: 100 - bleu(network, pictures[::20], captions[::20]), output,
-        minutes=minutes, resume=resume, files={VOCABULARY: words.serialised},
+        minutes=minutes, resume=resume, overwrite=overwrite,
+        files={VOCABULARY: words.serialised},
         learning_rate=3e-3, weight_decay=0.1, validations=10, keep="last",
     )  # fmt: skip
     shuffled = test[torch.randperm(len(test))]

@@ -12,12 +12,23 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from replique import RepliqueError
+from replique.cli.streams import run_command
 
-Data = Annotated[Path, typer.Argument(help="The data set's folder: see docs/examples.md.")]
+
+def existing(folder: Path) -> Path:
+    if not folder.is_dir():
+        raise RepliqueError(f"{folder} is no folder. Name the data set's: see docs/examples.md.")
+    return folder
+
+
+Data = Annotated[
+    Path, typer.Argument(callback=existing, help="The data set's folder: see docs/examples.md.")
+]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model's folder, to write.")]
 Model = Annotated[Path, typer.Option("--model", "-m", help="The model's folder.")]
 Minutes = Annotated[float, typer.Option(help="Of training.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on with an interrupted run.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the folder's model.")]
 
 
 def main(about: str | None, *commands: Callable[..., None]) -> None:
@@ -25,10 +36,7 @@ def main(about: str | None, *commands: Callable[..., None]) -> None:
     for command in commands:
         app.command()(command)
     torch.manual_seed(0)
-    try:
-        app()
-    except (RepliqueError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_command(app)
 
 
 def new_file(path: Path) -> Path:

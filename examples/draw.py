@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import Data, Minutes, Model, Output, Resume, main, new_file, save_grid
+from common import Data, Minutes, Model, Output, Overwrite, Resume, main, new_file, save_grid
 from mnist import read_mnist
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -57,7 +57,7 @@ class Draw(nn.Module):
         encoded = decoded = torch.zeros(count, WIDTH)
         canvases, cost = [self.blank.expand(count, -1, -1)], torch.zeros(count)
         for _ in range(STEPS):
-            code = torch.randn(count, LATENT)
+            code = torch.randn(count, LATENT, generator=blocks.noise())
             if images is not None:
                 rows, columns = self.read(decoded)
                 views = (
@@ -95,13 +95,20 @@ def bound(network: Draw, images: Tensor) -> float:
     return torch.cat([network(part) for part in parts]).mean().item()
 
 
-def train(data: Data, output: Output, minutes: Minutes = 3, resume: Resume = False) -> None:
+def train(
+    data: Data,
+    output: Output,
+    minutes: Minutes = 3,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
     """Learn to draw digits, and print the bound on the test digits."""
     known, valid, test = (digits.images for digits in read_mnist(data))
     network = blocks.fit(
         Draw(), len(known), lambda rows, random: (binarised(known[rows], random),),
         lambda network: bound(network, valid[:1000]), output,
-        minutes=minutes, resume=resume, batch_size=192, learning_rate=3e-3, clip=200,
+        minutes=minutes, resume=resume, overwrite=overwrite,
+        batch_size=192, learning_rate=3e-3, clip=200,
         precision="auto", validations=10,
     )  # fmt: skip
     print(f"Bound on {len(test):,} test digits: {bound(network, test):.1f} nats")

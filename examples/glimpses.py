@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 import torch
-from common import Data, Minutes, Model, Output, Resume, main, save_grid
+from common import Data, Minutes, Model, Output, Overwrite, Resume, main, save_grid
 from mnist import Digits, read_digit, read_mnist
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, grid_sample, pad
@@ -43,9 +43,10 @@ class Watcher(nn.Module):
         state, steps = torch.zeros(len(images), WIDTH), []
         for _ in range(GLIMPSES):
             aim = self.policy(state.detach()).float().tanh()
-            place = (aim + SPREAD * self.training * torch.randn_like(aim)).detach()
+            jitter = torch.randn(aim.shape, generator=blocks.noise())
+            place = (aim + SPREAD * self.training * jitter).detach()
             if self.at_random:
-                place = 1.6 * torch.rand_like(aim) - 0.8
+                place = 1.6 * torch.rand(aim.shape, generator=blocks.noise()) - 0.8
             patches = [
                 grid_sample(image, place[:, None, None] + zoom * offsets, align_corners=False)
                 for zoom, image in zip(self.zooms, blurred, strict=True)
@@ -105,6 +106,7 @@ def train(
     at_random: Annotated[bool, Option("--random", help="Glimpse at random, to compare.")] = False,
     minutes: Minutes = 1,
     resume: Resume = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Learn where to look and what is there, and print the error on the test digits."""
     (known, *held), side = read_mnist(data), SHIFTED if shifted else 28
@@ -114,7 +116,8 @@ def train(
         Watcher(shifted, at_random), len(known.labels),
         lambda rows, random: (scattered(known.images[rows], side, random), known.labels[rows]),
         lambda network: error(network, held[0]), output,
-        minutes=minutes, resume=resume, batch_size=256, learning_rate=3e-3, weight_decay=0.1,
+        minutes=minutes, resume=resume, overwrite=overwrite,
+        batch_size=256, learning_rate=3e-3, weight_decay=0.1,
         precision="auto", validations=10, keep="last",
     )  # fmt: skip
     print(f"Error on {len(held[1].labels):,} test digits: {error(network, held[1]):.2%}")

@@ -1,6 +1,7 @@
 """MNIST's digits, and a user's own picture made to look like one."""
 
 import gzip
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,14 +22,16 @@ class Digits(NamedTuple):
 def read_mnist(folder: Path) -> tuple[Digits, Digits, Digits]:
     """Return the training, validation and test digits. Validation is the last 5% of training."""
 
-    def read(name: str, header: int) -> Tensor:
-        data = gzip.decompress((folder / f"{name}-ubyte.gz").read_bytes())
-        return torch.from_numpy(np.frombuffer(data, np.uint8, offset=header).copy())
+    def read(name: str, header: int, *shape: int) -> Tensor:
+        path = folder / f"{name}-ubyte.gz"
+        try:
+            data = np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
+            return torch.from_numpy(data.reshape(-1, *shape).copy())
+        except (gzip.BadGzipFile, EOFError, ValueError, zlib.error):
+            raise RepliqueError(f"{path} is empty or cut short. Download it again.") from None
 
     known, test = (
-        Digits(
-            read(f"{n}-images-idx3", 16).view(-1, 28, 28) / 255, read(f"{n}-labels-idx1", 8).long()
-        )
+        Digits(read(f"{n}-images-idx3", 16, 28, 28) / 255, read(f"{n}-labels-idx1", 8).long())
         for n in ("train", "t10k")
     )
     cut = len(known.labels) * 19 // 20

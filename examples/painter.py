@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import Data, Minutes, Model, Output, Resume, main, new_file, save_grid
+from common import Data, Minutes, Model, Output, Overwrite, Resume, main, new_file, save_grid
 from mnist import Digits, read_digit, read_mnist
 from PIL import Image, ImageDraw
 from torch import Tensor, nn
@@ -63,7 +63,8 @@ class Painter(nn.Module):
             state = self.memory.step(seen.mean((2, 3)), state).state
             logits = 4 * self.hand(seen + state[..., None, None]).flatten(1)
             choice = torch.distributions.Categorical(logits=logits, validate_args=False)
-            stroke = choice.sample() if self.training else logits.argmax(1)
+            drawn = choice.probs.multinomial(1, generator=blocks.noise())[:, 0]
+            stroke = drawn if self.training else logits.argmax(1)
             canvases.append(canvases[-1].maximum(brush()[stroke]))
             log_probs.append(choice.log_prob(stroke))
             entropies.append(choice.entropy())
@@ -75,8 +76,9 @@ class Painter(nn.Module):
 
         # The discriminator says, patch by patch, how real a blend of a digit and its copy is. With
         # only the two extremes it would soon be sure of both, and reward no progress.
-        real = torch.rand(count, 1, 1)
-        copies = canvases[torch.arange(count), torch.randint(STROKES + 1, [count])]
+        real = torch.rand(count, 1, 1, generator=blocks.noise())
+        stages = torch.randint(STROKES + 1, [count], generator=blocks.noise())
+        copies = canvases[torch.arange(count), stages]
         verdicts = self.discriminator(side_by_side(digits, copies.lerp(digits, real)))[:, 0]
         losses = binary_cross_entropy_with_logits(
             verdicts, real.expand_as(verdicts), reduction="none"
@@ -127,14 +129,21 @@ def picture(network: Painter, digits: Tensor, path: Path) -> None:
     save_grid(torch.cat([digits[:, None], network.paint(digits)[0][:, 1:]], 1), path)
 
 
-def train(data: Data, output: Output, minutes: Minutes = 1, resume: Resume = False) -> None:
+def train(
+    data: Data,
+    output: Output,
+    minutes: Minutes = 1,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
     """Learn to paint, and print how many of its copies of the test digits a classifier reads."""
     known, valid, test = read_mnist(data)
     held = valid.images[:500]
     painter = blocks.fit(
         Painter(), len(known.labels), lambda rows, random: (known.images[rows],),
         lambda network: (copies(network, held) - held).square().sum((1, 2)).mean(), output,
-        minutes=minutes, resume=resume, learning_rate=5e-3, validations=10,
+        minutes=minutes, resume=resume, overwrite=overwrite,
+        learning_rate=5e-3, validations=10,
     )  # fmt: skip
     reader = blocks.fit(
         Reader(), len(known.labels), lambda rows, random: (known.images[rows], known.labels[rows]),

@@ -84,7 +84,7 @@ def read_sound(path: Path) -> np.ndarray:
 
 
 def write_sound(sound: np.ndarray, path: Path) -> None:
-    with wave.open(str(path), "wb") as file:
+    with path.open("wb") as stream, wave.open(stream, "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         file.writeframes((sound * 32767).astype("<i2").tobytes())
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import Data, Minutes, Model, Output, Resume, main, save_grid
+from common import Data, Minutes, Model, Output, Overwrite, Resume, main, save_grid
 from speech import (
     LETTERS,
     STACKED,
@@ -56,7 +56,13 @@ def error(network: Recogniser, clips: Clips, count: int) -> float:
     return word_error(network.transcribe(list(map(np.concatenate, sounds))), list(texts))
 
 
-def train(data: Data, output: Output, minutes: Minutes = 2, resume: Resume = False) -> None:
+def train(
+    data: Data,
+    output: Output,
+    minutes: Minutes = 2,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
     """Learn from strings of one to five digits, and print the word error on unheard takes."""
     known, valid, test = read_clips(data)
 
@@ -67,7 +73,8 @@ def train(data: Data, output: Output, minutes: Minutes = 2, resume: Resume = Fal
 
     network = blocks.fit(
         Recogniser(), 3000, batch, lambda network: error(network, valid, 100), output,
-        minutes=minutes, resume=resume, batch_size=32, learning_rate=4e-3, validations=10,
+        minutes=minutes, resume=resume, overwrite=overwrite,
+        batch_size=32, learning_rate=4e-3, validations=10,
         keep="last",
     )  # fmt: skip
     print(f"Word error on 1,000 test strings: {error(network, test, 1000):.1%}")

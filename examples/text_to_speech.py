@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 import torch
-from common import Data, Minutes, Model, Output, Resume, main, new_file, save_grid
+from common import Data, Minutes, Model, Output, Overwrite, Resume, main, new_file, save_grid
 from speech import (
     HOP,
     LETTERS,
@@ -94,6 +94,7 @@ def train(
     voice: Annotated[str, Option(help="The speaker to learn.")] = "jackson",
     minutes: Minutes = 2,
     resume: Resume = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Learn one voice, and print how much of it a recogniser of real speech understands."""
     judge, (known, valid, _) = blocks.restore(Recogniser(), recogniser), read_clips(data)
@@ -103,7 +104,8 @@ def train(
     network = blocks.fit(
         Speaker(), 3000, lambda rows, random: examples({voice: known[voice]}, len(rows), random),
         lambda network: network(*held).mean(), output,
-        minutes=minutes, resume=resume, batch_size=32, learning_rate=4e-3, validations=10,
+        minutes=minutes, resume=resume, overwrite=overwrite,
+        batch_size=32, learning_rate=4e-3, validations=10,
         keep="last",
     )  # fmt: skip
 

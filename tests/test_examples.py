@@ -4,6 +4,8 @@ import gzip
 import importlib
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -131,3 +133,12 @@ def test_speech_both_ways(example, tmp_path, capsys, monkeypatch):
     assert capsys.readouterr().out.startswith("seven")
     with pytest.raises(RepliqueError, match="cannot say"):
         speaking.run("hello", tmp_path / "other.wav", tmp_path / "mouth")
+
+
+def test_a_missing_folder_or_an_empty_file_gets_one_line(tmp_path):
+    (tmp_path / "train-images-idx3-ubyte.gz").touch()
+    script = Path(__file__).parent.parent / "examples/draw.py"
+    for data, problem in ((tmp_path, "is empty or cut short"), (tmp_path / "no", "is no folder")):
+        line = [sys.executable, script, "train", data, "-o", tmp_path / "model"]
+        done = subprocess.run(line, capture_output=True, text=True)
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1) and problem in done.stderr

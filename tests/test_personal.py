@@ -173,3 +173,25 @@ def test_a_model_and_a_checkpoint_of_format_1_still_open(tmp_path):
     resumed = replique.train(pairs, stored, valid=pairs, resume=True, quiet=True)
     assert resumed.training["history"][-1]["epochs"] == 150
     assert resumed.reply("and the cow?") == tuned.reply("and the cow?") == "it says moo!"
+
+
+def test_a_model_and_a_checkpoint_of_format_2_still_open(tmp_path):
+    stored = shutil.copytree(ROOT / "tests/stored/format-2", tmp_path / "old")
+    model = replique.load(stored)
+    pairs = [("and the cat?", "it says meow!"), ("and the cat?", "it says moo!")]
+    assert model.score(pairs) == pytest.approx([-0.003948, -6.433916], abs=1e-3)
+    assert model.relevance(pairs[:1]) == pytest.approx([1.357962], abs=1e-3)
+    assert model.suggest("and the dog?")[:2] == ["it says woof!", "it says meow!"]
+    best = model.candidates("and the cow?", 2)[0]
+    assert (best.reply, best.score) == ("it says moo!", pytest.approx(0.701766, abs=1e-3))
+
+    sounds = {"cat": "meow", "dog": "woof", "cow": "moo"}
+    openings = ["", "so ", "well ", "hey ", "now ", "ok ", "um ", "look "]
+    rows = [
+        {"prompt": f"{o}and the {a}?", "reply": f"it says {s}!", "history": ["hi"], "speaker": name}
+        for a, s in sounds.items()
+        for o, name in zip(openings, ["Ann", "Bo"] * 4, strict=True)
+    ]
+    resumed = replique.train(rows, stored, valid=rows, resume=True, quiet=True)
+    assert resumed.training["history"][-1]["epochs"] == 150
+    assert resumed.reply("and the cow?", speaker="bo") == "it says moo!"

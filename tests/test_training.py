@@ -97,11 +97,43 @@ def test_overfitting_stops_early_and_keeps_the_best(tmp_path):
     assert history[-1]["bits_per_byte"] > best + 0.02
 
 
-def test_minutes_end_a_run_that_could_go_on(animal_pairs, tmp_path):
+def test_minutes_end_a_run_that_could_go_on_and_leave_out_the_wait_for_an_answer(
+    animal_pairs, tmp_path
+):
+    def slowly(people):
+        time.sleep(6)
+        return "Bo"
+
+    said = (f"Ann: {prompt}\n13/01/2026, 10:00 - Bo: {reply}" for prompt, reply in animal_pairs)
+    (tmp_path / "chat.txt").write_text("".join(f"13/01/2026, 10:00 - {two}\n" for two in said))
     config, began = {"training": {"max_epochs": 1e9, "patience": 0}}, time.monotonic()
-    model = replique.train(animal_pairs, tmp_path, minutes=0.07, config=config, quiet=True)
-    assert model.training["tokens"] > 0
-    assert time.monotonic() - began < 60 * 0.07 + 15
+    options = {"start_from": "scratch", "config": config, "ask": slowly, "quiet": True}
+    model = replique.train(tmp_path / "chat.txt", tmp_path / "model", minutes=0.12, **options)
+    assert time.monotonic() - began < 6 + 60 * 0.12 + 15
+    assert model.training["seconds"] > 2 and model.training["kept_step"] > 20
+    assert model.training["history"][-1]["validation"] < 1
+
+
+def test_a_task_or_a_preset_is_not_ignored_when_carrying_on(model, animal_pairs, tmp_path):
+    options = {"start_from": model.path, "epochs": 1, "quiet": True}
+    translator = replique.train(animal_pairs, tmp_path / "a", task="translate", **options)
+    decoding = translator.decoding()
+    assert (decoding.strategy, decoding.no_repeat, decoding.length_penalty) == ("beam", 0, 1)
+    with pytest.raises(RepliqueError, match="another network than `preset` char2char"):
+        replique.train(animal_pairs, tmp_path / "b", preset="char2char", **options)
+    options["start_from"] = translator.path
+    assert replique.train(animal_pairs, tmp_path / "c", **options).decoding() == decoding
+    chatting = replique.train(animal_pairs, tmp_path / "d", task="chat", **options)
+    assert chatting.decoding().strategy == model.decoding().strategy
+
+
+def test_validation_pairs_need_no_dates_and_no_threads(animal_file, tmp_path):
+    export = Path(__file__).parent.parent / "examples/sample-export"
+    options = {"since": "2026-05-01", "threads": "Ilse", "start_from": "scratch", "epochs": 1}
+    replique.train(export, tmp_path, valid=animal_file, quiet=True, **options)
+    assert any(
+        word in (tmp_path / "report.html").read_text() for word in ("says what", "about the")
+    )
 
 
 def test_training_carries_on_from_a_model(model, animal_pairs, tmp_path):
@@ -204,7 +236,7 @@ def test_the_default_grows_with_data_and_time():
         ({"minutes": math.nan}, "above 0"),
         ({"epochs": 0}, "above 0"),
         ({"minuts": 1}, "no option `minuts`"),
-        ({"objective": "adversarial"}, "--from"),
+        ({"objective": "adversarial"}, "`start_from`"),
         ({"start_from": "nowhere"}, "No model in nowhere"),
     ],
 )

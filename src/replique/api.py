@@ -31,12 +31,12 @@ def train(
     minutes: float | None = None,
     epochs: int | None = None,
     valid: "Source | None" = None,
-    preset: str = "default",
-    task: str = "chat",
-    objective: str = "likelihood",
+    preset: str | None = None,
+    task: str | None = None,
+    objective: str | None = None,
     config: str | Path | Mapping[str, Any] | None = None,
     start_from: str | Path | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
@@ -58,27 +58,40 @@ def train(
         raise RepliqueError(f"train has no option `{min(unknown)}`. See help(replique.train).")
     chosen = Selection(**selection)
 
+    def patiently(people: dict[str, int]) -> str | None:
+        with request.clock.paused():
+            return ask(people) if ask else None
+
     def corpora() -> "tuple[Corpus, Corpus | None]":
-        return read(source, chosen, ask), None if valid is None else read(valid, chosen, ask)
+        corpus = read(source, chosen, patiently)
+        if valid is None:
+            return corpus, None
+        # It is held out from any thread or time, but it has the same owner and the same secrets.
+        same = Selection(me=chosen.me, keep_out=chosen.keep_out, pairing=chosen.pairing)
+        held_out = read(valid, same, patiently)
+        pairs = [x for x in held_out.pairs if not corpus.holds_listed(f"{x.prompt}\n{x.reply}")]
+        if not pairs:
+            raise RepliqueError(
+                "Every pair of --valid holds a secret. Give others, or leave it out."
+            )
+        held_out.pairs = pairs
+        return corpus, held_out
 
     request = PairsRequest(
         read=corpora,
         output=Path(output).expanduser(),
         minutes=minutes,
         epochs=epochs,
-        preset=preset,
-        task=task,
-        objective=objective,
+        given={"seed": seed, "preset": preset, "task": task, "objective": objective}
+        | {"from": None if start_from is None else str(start_from)},
         changes=read_changes(config),
-        start_from=start_from,
-        seed=seed,
         resume=resume,
         overwrite=overwrite,
         quiet=quiet,
         watch=watch,
     )
-    from .training.assembly import assemble  # and with it PyTorch
+    from .training.assembly import PairsRecipe  # and with it PyTorch
     from .training.job import run_job
 
-    run_job(request, assemble)
+    run_job(request, PairsRecipe)
     return Model(request.output)

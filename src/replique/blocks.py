@@ -12,7 +12,7 @@ from .nn.attention import AdditiveAttention, Memory, Pointer
 from .nn.cells import CELLS
 from .nn.classifier import Classifier
 from .nn.decoder import Decoder
-from .nn.dropout import Dropout
+from .nn.dropout import Dropout, noise
 from .nn.encoder import Embedding, Encoder
 from .nn.language import LanguageNetwork, Window
 from .nn.recurrent import Recurrent, within
@@ -27,6 +27,6 @@ __all__ = [
     "CELLS", "END", "AdditiveAttention", "Characters", "Classifier", "Decoder", "Dropout",
     "Embedding", "Encoder", "EncoderDecoder", "Hypothesis", "KneserNey", "LanguageNetwork",
     "Memory", "Network", "Pointer", "Recurrent", "Rules", "Seq2Seq", "Stack", "Step", "Stepper",
-    "Subwords", "TorchStepper", "Window", "Words", "alignment", "beam_search", "fit", "padded",
-    "reinforce", "restore", "sample", "score", "wired", "within",
+    "Subwords", "TorchStepper", "Window", "Words", "alignment", "beam_search", "fit", "noise",
+    "padded", "reinforce", "restore", "sample", "score", "wired", "within",
 ]  # fmt: skip

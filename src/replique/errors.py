@@ -1,5 +1,25 @@
 """The one exception that users see."""
 
+import re
+
+_SWITCHES = "overwrite|resume"
+_KEYWORDS = {"from": "start_from", "as": "speaker", "thread": "threads", "keep-out": "keep_out"}
+_SAME = "minutes|epochs|seed|config|preset|task|objective|valid|me|since|until|kind|order|level"
+_OPTION = re.compile(rf"(?<![\w'\"/-])--(?:({_SWITCHES})|({_SAME}|{'|'.join(_KEYWORDS)}))(?![\w-])")
+
 
 class RepliqueError(Exception):
-    """Bad input or a failed run. The message is one line: what, where, and what to do."""
+    """Bad input or a failed run. The message is one line: what, where, and what to do.
+
+    It is written with the command's options, and shown to Python's callers with their keywords.
+    """
+
+    @property
+    def for_command(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        def keyword(option: re.Match[str]) -> str:
+            return f"{option[1]}=True" if option[1] else f"`{_KEYWORDS.get(option[2], option[2])}`"
+
+        return _OPTION.sub(keyword, self.for_command)

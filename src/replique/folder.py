@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -73,10 +74,10 @@ def located(model: str | Path | None) -> Path:
     return Path(model).expanduser()
 
 
-def read_manifest(folder: Path, kind: str) -> Manifest:
+def read_manifest(folder: Path, kind: str | None = None) -> Manifest:
     if (folder / MANIFEST).is_file():
         manifest = decode_versioned((folder / MANIFEST).read_bytes(), Manifest, folder / MANIFEST)
-        if manifest.kind != kind:
+        if kind and manifest.kind != kind:
             what, use = KINDS.get(manifest.kind, KINDS["custom"])
             raise RepliqueError(f"{folder} holds {what}, not {KINDS[kind][0]}. Use {use}.")
         return manifest
@@ -84,7 +85,9 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
         raise RepliqueError(
             f"Training in {folder} has not finished. Wait for it, or run it again with --resume."
         )
-    command = {"seq2seq": "replique train", "language": "replique lm train"}.get(kind, "train")
+    command = {"seq2seq": "replique train", "language": "replique lm train"}.get(
+        kind or "", "train"
+    )
     raise RepliqueError(f"No model in {folder}. Train one: {command} SOURCE -o {folder}")
 
 
@@ -114,11 +117,18 @@ def read_phrases(folder: Path, manifest: Manifest) -> Phrases:
     return msgspec.json.decode(read_part(folder, manifest, PHRASES), type=Phrases)
 
 
-def write_model(folder: Path, manifest: Manifest, parts: Mapping[str, bytes]) -> None:
+def write_model(
+    folder: Path, manifest: Manifest, parts: Mapping[str, bytes], report: bytes | None = None
+) -> None:
+    stale = {*TOKENIZERS, ENCODER, DECODER, PHRASES, REPORT}
+    with suppress(RepliqueError):
+        stale |= read_manifest(folder).checksums.keys()
     manifest.checksums = {name: zlib.crc32(content) for name, content in parts.items()}
-    write(folder, {**parts, MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))})
-    for name in {*TOKENIZERS, ENCODER, DECODER, PHRASES, REPORT} - parts.keys():
-        (folder / name).unlink(missing_ok=True)  # an overwritten model's would still quote its data
+    files = {**parts, **({REPORT: report} if report else {})}
+    write(folder, files | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))})
+    for path in folder.iterdir():
+        if path.name in stale - files.keys():  # an overwritten model's would still quote its data
+            path.unlink()
 
 
 def write(folder: Path, files: Mapping[str, bytes]) -> None:

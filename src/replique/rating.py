@@ -62,7 +62,8 @@ def write_sheets(
     }
     replies[REAL] = [pair.reply for pair in pairs]
 
-    key, sheets = Key({name: [] for name in replies}), defaultdict(lambda: RUBRIC)
+    key = Key({name: [] for name in replies})
+    sheets: dict[str, str] = defaultdict(lambda: RUBRIC)
     shuffler, used = random.Random(0), 0
     for at, pair in enumerate(pairs):
         # Two systems that say the same get one rating.

@@ -1,5 +1,6 @@
 """Every text here is model-written, and every secret invented."""
 
+import json
 import time
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from replique.corpus import Message, Selection, read
 from replique.corpus.privacy import Privacy
 from replique.corpus.records import Tally
+from replique.errors import RepliqueError
 
 SECRETS = """
 write to ann.lee+x@example.org
@@ -64,6 +66,29 @@ mon mdp c tournesol
 Le mot de passe du wifi est Soleil!2024
 code wifi: tournesol
 key sk-a81Kd92jfLq0Zp47XbN3mT6v
+call 91234000
+call 650-1250
+650-1250
+tel 20301234
+tel 20301204
+ring me on 50000000
+appelle-moi au 600-1200
+555—123—4567
+555−123−4567
+4111*1111*1111*1111
+５５５－１２３－４５６７
+sort code 20-10-24
+AKIAIOSFODNN7EXAMPLE
+sk-proj-AbCdEfGhIjKlMnOpQrStUvWx7yZ
+try qHzRkWmPxTbVnLcYdFgJ
+2001:db8::8a2e:370:7334
+ssh to fe80::1ff:fe23
+see firma.pl for more
+it's on cabinet.legal
+сайт.рф
+例子.中国
+看example.com吧
+ann＠example．com
 """.strip().split("\n")
 
 ORDINARY = """
@@ -106,6 +131,18 @@ j.ai faim
 at this point it's fine
 wait...come back
 on se voit chez Paul
+call me at 10:30 or 11:45
+call me on 12/03/2024
+text me 9.30-10.30
+somewhere around 500-1000
+it was 20-10-24 I think
+a population of 1250000
+at 12:30:45 exactly
+hahahahahahahahahahahaha
+#ThrowbackThursdayAgain
+supercalifragilisticexpialidocious
+thanks.you too
+it was fun.so glad we went
 """.strip().split("\n")
 
 
@@ -160,12 +197,59 @@ def test_announced_password_goes_wherever_it_recurs():
     assert cleaned("try blue42sky!", "no", "hm", "password: Blue42sky") == ["", "no", "hm", ""]
 
 
+@pytest.mark.parametrize(
+    ("announcement", "later"),
+    [
+        *(("the password is Zx9kQw7", x) for x in ("Zx9kQw7😂", "Zx9kQw7's bad", "home/Zx9kQw7")),
+        ("door code 4821#", "4821"),
+        ("door code 4821", "4821#"),
+        ("the pin is 48 21", "try ４８２１"),
+        ("the password is butterscotchpie. See you", "butterscotchpie"),
+        ("the password is 🔑 butterscotchpie btw", "ok Butterscotchpie!"),
+        ("butterscotchpie is the password", "so butterscotchpie"),
+        ("password: correct horse battery staple", "lol correct horse battery staple"),
+    ],
+)
+def test_an_announced_secret_goes_whatever_stands_against_it(announcement, later):
+    between = ["no", "hm", "right", "well", "so"]
+    assert cleaned(announcement, *between, later)[1:] == [*between, ""]
+
+
+def test_a_longer_number_and_an_ordinary_word_are_not_the_secret():
+    later = ["no", "hm", "right", "well", "so", "I did 14821 steps", "sunflower oil"]
+    assert cleaned("code 4821", "password: sunflower", *later)[2:] == later
+
+
+@pytest.mark.parametrize(
+    ("word", "goes", "stays"),
+    [
+        ("Bjorn", "Bjørn came", "bjornsson came"),
+        ("Łukasz", "LUKASZ?", "Lukas?"),
+        ("O'Brien", "ask O‘Brien", "ask Brien"),
+        ("Anne-Marie", "Anne\u2011Marie's", "Anne, and Marie"),
+        ("Léa", "Léaaaa", "leave"),
+        ("Léa", "#loveLéa", "please"),
+        ("Léa", "#lovelea", "clear"),
+        ("Léa", "myLéa", "lean"),
+        ("Léa", "Lé\u00ada", "le a"),
+        ("Ян", "скажи Яну", "январь"),
+        ("Маша", "у Маши", "машина"),
+        ("小明", "我爱小明啊", "小红"),
+    ],
+)
+def test_a_word_to_keep_out_is_found_in_any_spelling(word, goes, stays):
+    assert cleaned(goes, stays, keep_out=[word]) == ["", stays]
+
+
 def test_words_to_keep_out_forgive_case_and_accents():
     left = cleaned("Hi. LEA's here", "please leave", "at St. John", keep_out=["Léa", "St. John"])
     assert left == ["Hi.", "please leave", ""]
 
 
-@pytest.mark.parametrize("unit", ["1 ", "a", "a.", "a@", "password ", "code 1234 ", " ", "1-"])
+@pytest.mark.parametrize(
+    "unit",
+    ["1 ", "a", "a.", "a@", "password ", "code 1234 ", " ", "1-", ":", "a.pl", "Aa", "!", "call "],
+)
 def test_long_messages_take_linear_time(unit):
     start = time.process_time()
     cleaned("pin? " + unit * (50_000 // len(unit)) + "x")
@@ -186,3 +270,72 @@ def test_no_secret_comes_out_of_read(save):
 
 def test_ready_made_pairs_are_left_as_they_are(texts):
     assert texts([("mail? ", "a@example.org")]) == [("mail? ", "a@example.org")]
+
+
+def test_words_to_keep_out_go_from_ready_made_pairs_too():
+    rows = [
+        {"prompt": "Hi. Is Léa in?", "reply": "no", "history": ["Lea?"], "speaker": "Léa B"},
+        {"prompt": "who?", "reply": "lea"},
+        {"turns": ["lea!", "what", "mail a@example.org"]},
+    ]
+    corpus = read(rows, Selection(keep_out="Léa"))
+    assert [(p.prompt, p.reply, p.speaker, p.history()) for p in corpus.pairs] == [
+        ("Hi.", "no", "Someone 1", []),
+        ("what", "mail a@example.org", "", []),
+    ]
+
+
+CHAT = "".join(
+    f"13/01/2026, 10:0{at} - {line}\n"
+    for at, line in enumerate(["Ann: Léa is pregnant", "Bo: wow", "Ann: ça va ?", "Bo: yes 😀"])
+)
+
+
+@pytest.mark.parametrize(
+    ("data", "last"),
+    [
+        (CHAT.strip().encode()[:-1], "yes"),
+        (CHAT.encode().replace(b"yes", b"y\x80\xa8es"), "yes 😀"),
+        (CHAT.replace("😀", "« bébé\xa0»").encode("cp1252"), "yes « bébé\xa0»"),
+        (CHAT.encode("utf-16"), "yes 😀"),
+    ],
+)
+def test_a_stray_byte_does_not_change_the_encoding(save, texts, data, last):
+    assert texts(save("chat.txt", data), me="Bo", keep_out="Léa") == [("ça va ?", last)]
+
+
+def test_older_telegram_writes_what_is_not_json(save, texts):
+    row = b'{"type": "message", "date_unixtime": "%d", "from": "%s", "from_id": "%s", "text": "%s"}'
+    said = [(1, b"A", b"user1", b"a\\u2028\x80\xa8b"), (2, b"B", b"user2", b"c\\x01d \\\\x01")]
+    export = b'{"messages": [%s]}' % b",".join(row % one for one in said)
+    assert texts(save("result.json", export), me="B") == [("a\u2028b", "cd \\x01")]
+
+
+@pytest.mark.parametrize("columns", ["time_sent,replies", "when,response", "likes,replies"])
+def test_a_log_that_counts_replies_is_still_a_log(save, texts, columns):
+    said = [("Ann", "Hi. Call 06 39 98 12 34"), ("Bo", "ok")]
+    rows = [
+        f"{who},{text},{3 if 'likes' in columns else '2026-01-13 10:00'},0" for who, text in said
+    ]
+    log = save("log.csv", "\n".join([f"author,message,{columns}", *rows]))
+    assert texts(log, me="Bo") == [("Hi.", "ok")]
+
+
+@pytest.mark.parametrize(
+    "line", ["13.1.2026 klo 10.05 - Ann: hi", "[下午3:05, 2026年1月13日] Ann: hi", "10:05\tAnn\thi"]
+)
+def test_chats_in_an_unknown_layout_are_not_taken_for_pairs(save, line):
+    with pytest.raises(RepliqueError, match=r"a\.txt: this looks like a message log"):
+        read([save(name, f"{line}\n" * 3) for name in ("a.txt", "b.txt")])
+
+
+def test_the_audit_prints_every_text_that_training_gets(save, command):
+    said = ["Bo: psst", "Ann: what", "Cy: hello", "Bo: hi", "Ann: never answered"]
+    path = save("chat.txt", "".join(f"13/01/2026, 10:00 - {line}\n" for line in said))
+    plain, whole = (command("pairs", path, "--me", "Bo", *x).stdout for x in ([], ["--all"]))
+    assert plain == '{"prompt": "hello", "reply": "hi"}\n' and whole.startswith(plain)
+    assert [(x["role"], x["text"]) for x in map(json.loads, whole.splitlines()[1:])] == [
+        ("earlier turn", "psst"),
+        ("earlier turn", "what"),
+        ("name", "Bo"),
+    ]

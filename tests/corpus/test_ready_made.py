@@ -155,3 +155,14 @@ def test_held_out_pairs_are_capped_and_seeded():
     valid = hold_out(pairs, 0)[1]
     assert len(valid) == 2000
     assert valid == hold_out(pairs, 0)[1] != hold_out(pairs, 1)[1]
+
+
+def test_an_instruction_comes_with_its_input(save, texts):
+    rows = [
+        {"instruction": "Translate to French", "input": "Hello", "output": "Bonjour"},
+        {"instruction": "Count", "input": "", "output": "1", "history": [["Hi", "Yes?"]]},
+    ]
+    table = "instruction,input,output\nTranslate to French,Hello,Bonjour\nCount,,1\n"
+    right = [("Translate to French\nHello", "Bonjour"), ("Count", "1")]
+    assert texts(save("a.json", rows)) == texts(save("a.csv", table)) == right
+    assert read(rows).pairs[1].earlier(2) == ["Hi", "Yes?"]

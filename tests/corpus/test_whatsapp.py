@@ -102,7 +102,7 @@ def test_a_chat_exported_twice_is_read_once(save, texts):
 
 def test_owner_is_asked_for_or_else_the_names_are_listed(save):
     path = save("chat.txt", f"{ANDROID}Ann: a\n{ANDROID}Bo: b\n{ANDROID}Ann: c\n")
-    with pytest.raises(RepliqueError, match=r"Ann \(2\), Bo \(1\).*--me"):
+    with pytest.raises(RepliqueError, match=r"Ann \(2\), Bo \(1\).*`me`"):
         read(path)
     with pytest.raises(RepliqueError, match=r"nobody is called 'Cy'.*Ann \(2\)"):
         read(path, Selection(me="Cy"))
@@ -118,7 +118,7 @@ def test_threads_and_dates_can_be_chosen(save, texts):
     ]
     assert texts(files, threads="zoe") == texts(files, until="2026-01-13") == [("a", "Zoé")]
     assert texts(files, since="2026-01-14") == [("a", "Bo")]
-    with pytest.raises(RepliqueError, match="between --since and --until"):
+    with pytest.raises(RepliqueError, match="between `since` and `until`"):
         texts(files, since="2027-01-01")
     with pytest.raises(RepliqueError, match="no thread's title holds 'Cy'"):
         texts(files, threads="Cy")

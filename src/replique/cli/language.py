@@ -39,7 +39,7 @@ def train(
     ] = None,
     epochs: Epochs = None,
     config: Settings = None,
-    seed: TrainingSeed = 0,
+    seed: TrainingSeed = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:

@@ -1,12 +1,11 @@
-"""The `replique` command: its subcommands, and one line for whatever goes wrong."""
+"""The `replique` command: its subcommands."""
 
-import sys
+from typing import Annotated
 
 import typer
 
-from ..errors import RepliqueError
-from ..terminal import tell
 from . import language, measuring, replying, serving, sources, training
+from .streams import run_command
 
 app = typer.Typer(
     help="Learn short replies from conversations, on your own computer.",
@@ -31,13 +30,22 @@ app.command("eval")(measuring.evaluate)
 app.add_typer(language.app, name="lm")
 
 
+def show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"replique {version('replique')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=show_version, is_eager=True, help="Print it.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
-    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    try:
-        app(prog_name="replique")
-    except RepliqueError as error:
-        tell(f"error: {error}")
-        sys.exit(1)
-    except OSError as error:
-        tell(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
-        sys.exit(1)
+    run_command(lambda: app(prog_name="replique"))

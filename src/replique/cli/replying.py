@@ -18,7 +18,8 @@ ModelPath = Annotated[
     Option("--model", "-m", metavar="MODEL", help="The model's folder. By default, the starter."),
 ]
 Text = Annotated[
-    str | None, Argument(help="The prompt. Without it, each line of standard input is one.")
+    str | None,
+    Argument(help="The prompt. Without it, or with -, each line of standard input is one."),
 ]
 History = Annotated[
     list[str] | None,
@@ -94,7 +95,7 @@ def suggest(
     for prompts in _prompts(loaded, text, history, speaker):
         for found in loaded.suggest_many(prompts):
             plain = [one_line(reply).replace("\t", " ") for reply in found]
-            between = "\t" if text is None else "\n"
+            between = "\t" if text in (None, "-") else "\n"
             print(json_line({"suggestions": found}) if as_json else between.join(plain))
         sys.stdout.flush()
 
@@ -103,7 +104,7 @@ def _prompts(
     model: "replique.Model", text: str | None, history: list[str] | None, speaker: str | None
 ) -> "Iterator[list[replique.Prompt]]":
     asked = model.prompt(replique.Prompt("", history or (), speaker))
-    for lines in _arriving_lines() if text is None else [[text]]:
+    for lines in _arriving_lines() if text is None or text == "-" else [[text]]:
         yield [asked._replace(text=line) for line in lines]
 
 

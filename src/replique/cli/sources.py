@@ -15,7 +15,7 @@ Sources = Annotated[
     typer.Argument(
         metavar="SOURCE...",
         help="Chat exports or files of pairs: files, folders or zips. "
-        "'cornell' downloads the Cornell film dialogues.",
+        "- is standard input, and 'cornell' downloads the Cornell film dialogues.",
         show_default=False,
     ),
 ]
@@ -50,7 +50,7 @@ KeepOut = Annotated[
     typer.Option(
         "--keep-out",
         metavar="WORD",
-        help="Treat this word or phrase as a secret in chat exports. Can be repeated.",
+        help="Treat this word or phrase as a secret. Can be repeated.",
         rich_help_panel=PANEL,
     ),
 ]
@@ -83,6 +83,9 @@ def pairs(
     until: Until = None,
     keep_out: KeepOut = None,
     pairing: Pairing = "adjacent",
+    everything: Annotated[
+        bool, typer.Option("--all", help="Add every other text that training gets, for an audit.")
+    ] = False,
 ) -> None:
     """Print the pairs that training would get, and sum them up."""
     from replique.corpus import Selection, read
@@ -91,6 +94,8 @@ def pairs(
     sys.stdout.writelines(
         json_line({"prompt": pair.prompt, "reply": pair.reply}) + "\n" for pair in corpus.pairs
     )
+    for role, text in corpus.other_texts() if everything else ():
+        print(json_line({"text": text, "role": role}))
     sys.stdout.flush()
     for line in corpus.summary():
         tell(line)

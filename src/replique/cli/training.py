@@ -16,9 +16,13 @@ Epochs = Annotated[
 Settings = Annotated[
     Path | None, Option(metavar="FILE.toml", help="Settings that override the preset's.")
 ]
-TrainingSeed = Annotated[int, Option(help="Decides the split, the first weights and the order.")]
+TrainingSeed = Annotated[
+    int | None, Option(help="Decides the split, first weights and order. By default 0.")
+]
 Resume = Annotated[bool, Option("--resume", help="Go on with an interrupted run.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the folder's model.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace the folder's model, once the new one is finished.")
+]
 
 
 def train(
@@ -33,12 +37,13 @@ def train(
         Option(help="Pairs to validate on. By default, some conversations are held out."),
     ] = None,
     preset: Annotated[
-        Literal["default", "word2word", "word2char", "char2char"],
+        Literal["default", "word2word", "word2char", "char2char"] | None,
         Option(help="The last three are the article's networks."),
-    ] = "default",
+    ] = None,
     task: Annotated[
-        Literal["chat", "translate"], Option(help="Varied replies, or the one likeliest output.")
-    ] = "chat",
+        Literal["chat", "translate"] | None,
+        Option(help="Varied replies (the default), or the one likeliest output."),
+    ] = None,
     start_from: Annotated[
         str | None,
         Option(
@@ -48,10 +53,11 @@ def train(
         ),
     ] = None,
     objective: Annotated[
-        Literal["likelihood", "adversarial"], Option(help="Adversarial training needs --from.")
-    ] = "likelihood",
+        Literal["likelihood", "adversarial"] | None,
+        Option(help="Adversarial training needs --from."),
+    ] = None,
     config: Settings = None,
-    seed: TrainingSeed = 0,
+    seed: TrainingSeed = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
     me: Me = None,

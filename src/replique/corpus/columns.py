@@ -35,6 +35,13 @@ def find(role: str, header: Sequence[str]) -> int | None:
     return None
 
 
+def input_of(prompt: int, header: Sequence[str]) -> int | None:
+    """Return the column that completes an instruction: Alpaca's `input`, or Dolly's `context`."""
+    names = [plain(name) for name in header]
+    given = [at for at, name in enumerate(names) if name in ("input", "context")]
+    return given[0] if given and names[prompt] == "instruction" else None
+
+
 @lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """Turn "Sent_At (UTC)" into "sentat". A sentence keeps its ending, so it is no name."""

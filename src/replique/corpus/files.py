@@ -2,13 +2,16 @@
 
 import os
 import re
+import sys
 import zipfile
 import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
 from io import BytesIO
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -19,6 +22,8 @@ LARGEST_FILE = 2048 * MB
 LARGEST_INFLATION = 300  # chat exports shrink 5 to 30 times, zip bombs about 1,000 times
 SMALL_FILE = 32 * MB  # below this, any inflation is harmless
 HEAD = 1 << 16  # bytes from which a format is recognised
+
+_TWO_OF_UTF8 = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")  # which Windows-1252 text hardly ever has
 
 # Inside a folder or a zip, these are passed over without being opened.
 _MEDIA = re.compile(
@@ -49,11 +54,11 @@ class File:
         data = self._read(min(self.size, HEAD))
         while self.size > HEAD and not data[-2:].isascii():  # end on a whole character
             del data[-2:]
-        text = _decode(data)
+        text = decoded(data)
         return "" if text.count("\0") > 1 + len(text) / 100 else text
 
     def text(self) -> str:
-        return _decode(self.data())
+        return decoded(self.data())
 
     def lines(self) -> list[str]:
         """Split at line ends only: `splitlines` also breaks at U+0085 and U+2028 inside texts."""
@@ -90,9 +95,12 @@ def files_at(path: Path, open_zips: ExitStack) -> list[File]:
     """List the files at a path that may hold text. Zips stay open as long as `open_zips`."""
     if path.is_dir():
         return list(_in_folder(path, open_zips))
-    if not path.exists():
+    if str(path) == "-":
+        file = _piped("standard input", PurePosixPath("input"), sys.stdin.buffer, depth=0)
+    elif path.exists():
+        file = _on_disk(path, depth=0)
+    else:
         raise RepliqueError(f"{path}: no such file or folder")
-    file = _on_disk(path, depth=0)
     with file.open() as stream:
         is_zip = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
     return list(_in_zip(file, open_zips)) if is_zip else [file]
@@ -102,9 +110,13 @@ def _on_disk(path: Path, depth: int) -> File:
     place = PurePosixPath(path.absolute().as_posix())
     if path.is_file():
         return File(str(path), place, path.stat().st_size, lambda: path.open("rb"), depth)
-    with path.open("rb") as pipe:  # it can be read only once
-        data = pipe.read(LARGEST_FILE + 1)
-    return File(str(path), place, len(data), partial(BytesIO, data), depth)
+    with path.open("rb") as pipe:
+        return _piped(str(path), place, pipe, depth)
+
+
+def _piped(name: str, place: PurePosixPath, pipe: IO[bytes], depth: int) -> File:
+    data = pipe.read(LARGEST_FILE + 1)  # it can be read only once
+    return File(name, place, len(data), partial(BytesIO, data), depth)
 
 
 def _in_folder(folder: Path, open_zips: ExitStack) -> Iterator[File]:
@@ -148,9 +160,12 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _decode(data: bytearray) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    if not data:  # it would log a warning
-        return ""
-    return UnicodeDammit(bytes(data), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+def decoded(data: bytes | bytearray) -> str:
+    """A file that is nearly all UTF-8 is UTF-8, and its stray bytes are dropped."""
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return data.decode("utf-16", "ignore")
+    text = data.decode("utf-8-sig", "replace")
+    if not (strays := text.count("\ufffd")):
+        return text
+    is_utf8 = len(list(islice(_TWO_OF_UTF8.finditer(data), strays))) == strays
+    return data.decode("utf-8-sig" if is_utf8 else "cp1252", "ignore")

@@ -7,13 +7,17 @@ from typing import Any
 
 import msgspec
 
-from replique.corpus.files import MB, File
+from replique.corpus.files import MB, File, decoded
 
 # Larger files are taken to be UTF-8, as apps write them: as text they would take 4 times the room.
 LARGEST_RECODED = 64 * MB
 
-# Escapes are matched from left to right, so that only a half pair reaches the last branch.
-_ESCAPE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+# Escapes are matched from left to right, so that only a broken one is outside the group.
+_ESCAPE = re.compile(
+    rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}|\\x[01][0-9a-f]", re.IGNORECASE
+)
+# Older Telegram Desktop escapes a line separator, and then writes its last two bytes as well.
+_AFTER_SEPARATOR = re.compile(rb"(?<=\\u202[89])\x80[\xa8\xa9]")
 
 
 @cache
@@ -29,9 +33,11 @@ def has_keys(file: File, *keys: str) -> bool:
 
 
 def utf8(file: File) -> bytes | bytearray:
-    if file.size <= LARGEST_RECODED:
-        return file.text().encode()
     data = file.data()
+    if rb"\u202" in data:
+        data = bytearray(_AFTER_SEPARATOR.sub(b"", data))
+    if file.size <= LARGEST_RECODED:
+        return decoded(data).encode()
     if data.startswith(BOM_UTF8):
         del data[: len(BOM_UTF8)]
     return data
@@ -47,12 +53,15 @@ def parse(data: Any, shape: Any, file: File, line: int | None = None) -> Any:
         return _decoder(shape).decode(data)
     except RecursionError:
         raise file.error("the JSON is nested too deeply to be a conversation", line) from None
-    except UnicodeDecodeError:
+    except UnicodeDecodeError:  # a file too large to recode, in which one text has a stray byte
+        if len(clean := str(data, "utf-8", "ignore").encode()) > len(data) - 4 - len(data) / 1000:
+            return parse(clean, shape, file, line)
         raise file.error("the JSON is not UTF-8; save it as UTF-8", line) from None
     except msgspec.ValidationError as error:
         raise file.error(f"unexpected layout: {error}", line) from None
     except msgspec.DecodeError as error:
         # Apps that cut an emoji in two leave half a surrogate pair, which is not text.
+        # Older Telegram Desktop writes control characters as \x01, which is not JSON.
         whole = _ESCAPE.sub(lambda escape: escape[1] or b"", data)
         if len(whole) < len(data):
             return parse(whole, shape, file, line)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import count
 from operator import attrgetter
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 from replique.corpus.files import files_at
 from replique.corpus.owner import Ask, People, find_owners, listing, named, nobody_called
 from replique.corpus.pairing import pair_chat, pair_turns
-from replique.corpus.records import Dialogue, Found, Pair, Tally, Thread, fold
+from replique.corpus.records import Dialogue, Found, Message, Pair, Tally, Thread, fold
 from replique.corpus.selection import Selection
 from replique.errors import RepliqueError
 
@@ -34,10 +35,21 @@ class Corpus:
     owners: list[str] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     hides: Callable[[str], bool] = lambda text: False  # does a text hold one of its secrets?
+    holds_listed: Callable[[str], bool] = lambda text: False  # one that is known by name?
 
     def is_owners(self, pair: Pair) -> bool:
         """Say whether the pair's reply is by the owner of a chat export."""
         return self.private and pair.speaker in self.owners
+
+    def other_texts(self) -> Iterator[tuple[str, str]]:
+        """Yield, with its role, each text beside the pairs that training or the folder may get."""
+        paired = {text for pair in self.pairs for text in (pair.prompt, pair.reply)}
+        last = {id(pair.turns): pair for pair in sorted(self.pairs, key=attrgetter("prompt_at"))}
+        for text in dict.fromkeys(turn.text for pair in last.values() for turn in pair.history()):
+            if text not in paired:
+                yield "earlier turn", text
+        for name in filter(None, dict.fromkeys([*self.owners, *(p.speaker for p in self.pairs)])):
+            yield "name", name
 
     def summary(self) -> list[str]:
         """Say what was read, what was dropped and whether it is enough, a line for each."""
@@ -84,15 +96,13 @@ def read(
     _check_threads(selection, chats, public)
     numbers = count(1)
     corpus.pairs = _pair_public(public, selection, numbers, corpus, keep_empty)
+    if corpus.pairs and selection.keep_out:
+        _keep_out(selection.keep_out, corpus)
     if chats:
         corpus.private = True
         corpus.pairs += _pair_chats(chats, selection, ask, numbers, corpus)
     elif selection.me:
         _keep_speakers(selection.me, corpus)
-    if public and selection.keep_out:
-        corpus.tally.notes.append(
-            "--keep-out applies to chat exports; other pairs stay as they are"
-        )
     if selection.since or selection.until:
         _keep_period(selection, corpus)
     if not corpus.pairs:
@@ -180,6 +190,37 @@ def _pair_public(
     return whole
 
 
+def _keep_out(words: Iterable[str], corpus: Corpus) -> None:
+    """Remove the user's own list from pairs that are otherwise learned as they are."""
+    from replique.corpus.privacy import Privacy
+
+    privacy, cleaned = Privacy(words, corpus.tally), dict[int, list[Message]]()
+    corpus.hides = corpus.holds_listed = privacy.holds_listed
+
+    @cache
+    def clean(text: str) -> str:
+        privacy.remove_listed([message := Message("", text)])
+        return message.text
+
+    numbers: dict[str, int] = defaultdict(count(1).__next__)
+    histories = [
+        pair.turns for pair in corpus.pairs
+    ]  # kept alive, since they are told by their ids
+    for pair, turns in zip(corpus.pairs, histories, strict=True):
+        if id(turns) not in cleaned:  # as copies, since they may be the caller's own
+            cleaned[id(turns)] = [Message(x.speaker, clean(x.text), x.time) for x in turns]
+        pair.prompt, pair.reply, pair.turns = (
+            clean(pair.prompt),
+            clean(pair.reply),
+            cleaned[id(turns)],
+        )
+        if privacy.keep_out.are_in(pair.speaker):
+            pair.speaker = f"Someone {numbers[pair.speaker]}"
+    kept = [pair for pair in corpus.pairs if pair.prompt and pair.reply]
+    corpus.tally.drop("pairs left empty without their secrets", len(corpus.pairs) - len(kept))
+    corpus.pairs = kept
+
+
 def _pair_chats(
     chats: dict[str, list[Thread]],
     selection: Selection,
@@ -194,7 +235,7 @@ def _pair_chats(
     owners = find_owners(apps, selection.me or (), ask)
     # Every thread takes part, chosen or not: a password announced in one may recur in another.
     privacy = Privacy(selection.keep_out or (), corpus.tally)
-    corpus.hides = privacy.hides
+    corpus.hides, corpus.holds_listed = privacy.hides, privacy.holds_listed
     privacy.clean([thread.messages for threads in chats.values() for thread in threads])
 
     by_thread = []
@@ -251,10 +292,10 @@ def _why_empty(corpus: Corpus) -> str:
     dropped = corpus.tally.dropped
     if dropped["pairs outside the dates"]:
         return "no reply falls between --since and --until"
-    if not corpus.threads:
-        cause = "it holds no prompt with a reply"
-    elif dropped["pairs left empty without their secrets"]:
+    if dropped["pairs left empty without their secrets"]:
         cause = "every exchange holds a secret"
+    elif not corpus.threads:
+        cause = "it holds no prompt with a reply"
     elif len(corpus.people) == 1:
         cause = f"only {next(iter(corpus.people))} writes in it"
     else:

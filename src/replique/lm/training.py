@@ -63,7 +63,7 @@ def train(
     minutes: float | None = None,
     epochs: int | None = None,
     config: str | Path | Mapping[str, Any] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
@@ -84,18 +84,26 @@ def train(
         minutes=minutes,
         epochs=epochs,
         changes=changes,
-        seed=seed,
+        given={"seed": seed},
         resume=resume,
         overwrite=overwrite,
         quiet=quiet,
     )
-    if request.config.language.kind == "ngram":
+    kind = request.config.language.kind
+    unused: dict[str, dict[str, object]] = {
+        "ngram": {"minutes": minutes, "epochs": epochs, "seed": seed},
+        "rnn": {"order": order},
+    }
+    for name, value in unused.get(kind, {}).items():
+        if value is not None and not quiet:
+            tell(f"Note: --{name} has no effect on an {kind} model.")
+    if kind == "ngram":
         _count(request)
     else:
         from ..training.job import run_job  # and with it PyTorch
-        from .course import assemble
+        from .recipe import TextRecipe
 
-        run_job(request, assemble)
+        run_job(request, TextRecipe)
     return LanguageModel(request.output)
 
 
@@ -114,6 +122,7 @@ def _count(request: TextRequest) -> None:
         manifest = folder.Manifest(kind="language", config=request.config, training=facts)
         parts = {folder.TOKENIZERS[0]: vocabulary.serialised, folder.WEIGHTS: model.serialised()}
         folder.write_model(output, manifest, parts)
+        (output / folder.CHECKPOINT).unlink(missing_ok=True)  # an overwritten run's
     if not request.quiet:
         tell(f"Counted {sum(ngrams):,} n-grams in {len(stream) - 1:,} {vocabulary.unit}.")
         if valid is not None:

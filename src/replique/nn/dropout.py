@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from .backend import setting
@@ -15,6 +16,13 @@ _noise: ContextVar[np.random.Generator | None] = ContextVar("noise")
 def noise_from(generator: np.random.Generator | None) -> AbstractContextManager[None]:
     """Draw this thread's dropout masks from the generator. With None, drop nothing."""
     return setting(_noise, generator)
+
+
+def noise() -> torch.Generator | None:
+    """Return a generator for `torch.rand` and its kin that is this thread's own during training."""
+    if (generator := _noise.get(None)) is None:
+        return None
+    return torch.Generator().manual_seed(int(generator.integers(2**63)))
 
 
 class Dropout(nn.Dropout):

@@ -9,7 +9,7 @@ import numpy as np
 from .. import folder
 from ..decoding.candidate import Origin
 from ..decoding.stepper import Floats
-from ..runtime.session import Session, session
+from ..runtime.session import InferenceSession, session
 from .bank import Bank, Neighbours, as_stored
 from .encoder import SentenceEncoder
 from .evidence import Evidence, gather
@@ -36,7 +36,7 @@ class Chooser:
         self.bank = cache(lambda language: Bank(parts[folder.BANK.format(language)]))
 
     @cached_property
-    def _network(self) -> Session:
+    def _network(self) -> InferenceSession:
         return session(self.parts[folder.CHOOSER])
 
     def neighbours(self, reading: Reading, count: int = NEIGHBOURS) -> Neighbours:

@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
     likelihoods: Floats  # [K, 2]: log p(reply | prompt) and log p(reply); zeros if not yet known
 
     def of(self, rows: Integers) -> "Evidence":
-        return Evidence(*self[:4], *(part[rows] for part in self[4:]))
+        return Evidence._make([*self[:4], *(part[rows] for part in self[4:])])
 
 
 def gather(

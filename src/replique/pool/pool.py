@@ -24,7 +24,8 @@ from .guard import Guard
 from .reading import read
 from .sources import Found, Generated, Phrases, Request, Source, Stock
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 FINALISTS = 8  # that the network scores, which costs more than all the other evidence
 TOGETHER = 256  # prompts, so that memory does not grow with their number
 
@@ -57,8 +58,9 @@ class Pool:
 
     @cached_property
     def sources(self) -> list[Source]:
-        stored = [Stock(self.chooser), Found(self.chooser)] if self.parts.is_starter else []
-        return [*stored, Phrases(self.phrases), Generated(self.replier)]
+        if self.parts.is_starter:
+            return [Stock(self.chooser), Found(self.chooser), Generated(self.replier)]
+        return [Phrases(self.phrases), Generated(self.replier)]
 
     def candidates(self, prompts: Sequence[Prompt], options: Decoding, count: int) -> Lists:
         parts = (prompts[at : at + TOGETHER] for at in range(0, len(prompts), TOGETHER))

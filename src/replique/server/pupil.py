@@ -80,4 +80,5 @@ if __name__ == "__main__":
         try:
             learn(upload, Path(job.pop("output")), **job) if job else look(upload)
         except (RepliqueError, OSError) as error:
-            report(error=str(error).replace(f"{upload[0].parent}{os.sep}", ""))
+            problem = error.for_command if isinstance(error, RepliqueError) else str(error)
+            report(error=problem.replace(f"{upload[0].parent}{os.sep}", ""))

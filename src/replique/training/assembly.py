@@ -1,13 +1,13 @@
 """Putting a reply model's run together: from scratch, a finished model or a checkpoint."""
 
+import json
 import zlib
 from collections.abc import Callable
 
 import msgspec
-import torch
 
 from .. import folder
-from ..corpus import Corpus, Pair, hold_out
+from ..corpus import Pair, hold_out
 from ..decoding.strategies import feasible
 from ..errors import RepliqueError
 from ..nn.backend import has_bfloat16
@@ -29,101 +29,96 @@ from .workers import Threads
 FEWEST_PAIRS = 10
 
 
-def assemble(
-    request: PairsRequest, saved: Checkpoint | None, workers: Threads, say: Callable[[str], None]
-) -> Course:
-    corpus, valid = request.read()
-    for line in corpus.summary():
-        say(line)
-    if len(corpus.pairs) < FEWEST_PAIRS:
-        raise RepliqueError(
-            f"Too few pairs to learn from: {len(corpus.pairs)}. Training needs at least "
-            f"{FEWEST_PAIRS}, and good replies take thousands."
-        )
-    seed = saved.run.seed if saved else request.seed
-    pairs, held_out = (corpus.pairs, valid.pairs) if valid else hold_out(corpus.pairs, seed)
-    fingerprint, others = _fingerprint(pairs + held_out), voices.others(corpus, pairs)
-    if saved:
-        saved.run.check_same(request, fingerprint, "pairs")
-        run, start = saved.run, Start(saved.run.config, saved.tokenizers)
-    else:
-        run, start = _begin(request, corpus, pairs, others, fingerprint, workers)
+class PairsRecipe:
+    unit = "pairs"
 
-    config, codec = run.config, Codec.of(run.config, start.tokenizers, run.voices)
-    learned = pairs + others if config.context.other_side else pairs
-    examples = Examples(learned, codec, reversible=config.training.reverse > 0)
-    with torch.random.fork_rng([]):
-        torch.manual_seed(seed)
+    def __init__(self, request: PairsRequest, workers: Threads, say: Callable[[str], None]) -> None:
+        self.request, self.workers, self.say = request, workers, say
+        corpus, valid = request.read()
+        self.corpus = corpus
+        for line in corpus.summary():
+            say(line)
+        if len(corpus.pairs) < FEWEST_PAIRS:
+            raise RepliqueError(
+                f"Too few pairs to learn from: {len(corpus.pairs)}. Training needs at least "
+                f"{FEWEST_PAIRS}, and good replies take thousands."
+            )
+        self.pairs, self.held_out = (
+            (corpus.pairs, valid.pairs) if valid else hold_out(corpus.pairs, request.seed)
+        )
+        self.others = voices.others(corpus, self.pairs)
+        self.fingerprint = _fingerprint(self.pairs + self.held_out)
+        self.start: Start | None = None  # of a new run
+
+    def plan(self) -> Checkpoint:
+        request, workers, pairs = self.request, self.workers, self.pairs
+        base = base_model(request)
+        minutes, epochs = request.minutes, request.epochs
+        if not (minutes or epochs):
+            minutes = presets.default_minutes(len(pairs), pretrained=base is not None)
+        bfloat16, gpu = has_bfloat16(workers.device), workers.device.type == "cuda"
+        work = presets.Workload(pairs + self.others, minutes, epochs, workers.cores, bfloat16, gpu)
+        fresh = workers.agree(presets.preset(request.preset, request.task, work))
+        prompts, replies = [pair.prompt for pair in pairs], [pair.reply for pair in pairs]
+        if base and request.start_from is None and not workers.agree(starter_pays(work)):
+            base = None
+        if base:
+            self.start = from_model(request, fresh, work, base, prompts + replies)
+        else:
+            self.start = from_scratch(request, fresh, prompts, replies)
+        if base == folder.STARTER:
+            self.say("Starting from the starter model, which knows English and French chat.")
+        run = Run(
+            config=self.start.config,
+            objective=request.objective,
+            minutes=minutes,
+            epochs=epochs,
+            origin={None: "scratch", folder.STARTER: "starter"}.get(base, "model"),
+            voices=voices.voices(self.corpus, self.start.config.context),
+            inherited=self.start.phrases,
+        )
+        return Checkpoint(run, self.start.tokenizers, {})
+
+    def course(self, start: Checkpoint) -> Course:
+        run, config = start.run, start.run.config
+        codec = Codec.of(config, start.tokenizers, run.voices)
+        learned = self.pairs + self.others if config.context.other_side else self.pairs
+        examples = Examples(learned, codec, reversible=config.training.reverse > 0)
         network = Seq2Seq(config.network, len(codec.prompts), len(codec.replies), len(run.voices))
         adversarial = run.objective == "adversarial"
-        start.initialise(network, examples, restyle=not adversarial)
+        if self.start:
+            self.start.initialise(network, examples, restyle=not adversarial)
         objective = Adversarial(network, config.adversary) if adversarial else Likelihood(network)
-    validation = Validation(held_out, codec, feasible(config, config.decoding))
-    trainer = Trainer(run, objective, examples, validation, workers)
-    phrases = voices.phrases(corpus, run.voices, run.inherited, config.training.phrases)
-    if run.origin == "starter" and not saved:
-        say("Starting from the starter model, which knows some English and French already.")
+        validation = Validation(self.held_out, codec, feasible(config, config.decoding))
+        trainer = Trainer(run, objective, examples, validation, self.workers)
+        phrases = voices.phrases(self.corpus, run.voices, run.inherited, config.training.phrases)
 
-    def parts() -> dict[str, bytes]:
-        encoder, decoder = export(trainer.best, config.training.quantize)
-        stored = msgspec.json.encode(phrases)
-        return {folder.ENCODER: encoder, folder.DECODER: decoder, folder.PHRASES: stored}
+        def parts() -> dict[str, bytes]:
+            encoder, decoder = export(trainer.best, config.training.quantize)
+            stored = msgspec.json.encode(phrases)
+            return {folder.ENCODER: encoder, folder.DECODER: decoder, folder.PHRASES: stored}
 
-    shape = config.network
-    return Course(
-        trainer=trainer,
-        kind="seq2seq",
-        network=f"{shape.encoder_layers} + {shape.decoder_layers} {shape.cell.upper()} layers "
-        f"of {shape.width}",
-        count=examples.count,
-        unit="pairs",
-        tokenizers=start.tokenizers,
-        parts=parts,
-        heat_maps=lambda: validation.heat_maps(trainer.best, run.best.samples),
-        command="replique chat" if request.task == "chat" else "replique reply TEXT",
-    )
-
-
-def _begin(
-    request: PairsRequest,
-    corpus: Corpus,
-    pairs: list[Pair],
-    others: list[Pair],
-    fingerprint: int,
-    workers: Threads,
-) -> tuple[Run, Start]:
-    """Choose a new run's budget, settings and starting point."""
-    base = base_model(request)
-    minutes, epochs = request.minutes, request.epochs
-    if not (minutes or epochs):
-        minutes = presets.default_minutes(len(pairs), pretrained=base is not None)
-    bfloat16, gpu = has_bfloat16(workers.device), workers.device.type == "cuda"
-    work = presets.Workload(pairs + others, minutes, epochs, workers.cores, bfloat16, gpu)
-    fresh = workers.agree(presets.preset(request.preset, request.task, work))
-    prompts, replies = [pair.prompt for pair in pairs], [pair.reply for pair in pairs]
-    if base and request.start_from is None and not workers.agree(starter_pays(work)):
-        base = None
-    if base:
-        start = from_model(request, fresh, work, base, prompts + replies)
-    else:
-        start = from_scratch(request, fresh, prompts, replies)
-    run = Run(
-        config=start.config,
-        objective=request.objective,
-        seed=request.seed,
-        fingerprint=fingerprint,
-        minutes=minutes,
-        epochs=epochs,
-        origin={None: "scratch", folder.STARTER: "starter"}.get(base, "model"),
-        voices=voices.voices(corpus, start.config.context),
-        inherited=start.phrases,
-    )
-    return run, start
+        shape = config.network
+        return Course(
+            trainer=trainer,
+            kind="seq2seq",
+            network=f"{shape.encoder_layers} + {shape.decoder_layers} {shape.cell.upper()} layers "
+            f"of {shape.width}",
+            count=examples.count,
+            unit=self.unit,
+            tokenizers=start.tokenizers,
+            parts=parts,
+            heat_maps=lambda: validation.heat_maps(trainer.best, run.best.samples),
+            command="replique chat" if self.request.task == "chat" else "replique reply TEXT",
+        )
 
 
 def _fingerprint(pairs: list[Pair]) -> int:
-    checksum = 0
+    """The lower half is of the pairs' texts, and the upper of their speakers and histories."""
+    texts = contexts = 0
     for start in range(0, len(pairs), 10_000):
-        texts = [(pair.prompt, pair.reply) for pair in pairs[start : start + 10_000]]
-        checksum = zlib.crc32(msgspec.json.encode(texts), checksum)
-    return checksum
+        some = pairs[start : start + 10_000]
+        texts = zlib.crc32(msgspec.json.encode([(x.prompt, x.reply) for x in some]), texts)
+        around = [(x.speaker, x.prompt_at and (x.prompt_at, x.earlier(4))) for x in some]
+        contexts = zlib.crc32(json.dumps(around).encode(), contexts)
+    return (contexts >> 1) << 32 | texts

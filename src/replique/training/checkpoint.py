@@ -1,17 +1,18 @@
 """Everything that a run needs to go on as if it had never stopped, in one file."""
 
+import zlib
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import safetensors.torch
+import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from .. import folder
-from ..config import Config, changed
+from ..config import Config
 from ..errors import RepliqueError
-from .request import Request
 
 
 class Point(msgspec.Struct):
@@ -35,8 +36,10 @@ class Run(msgspec.Struct, kw_only=True):
     format: int = folder.FORMAT
     config: Config
     objective: str = "likelihood"
-    seed: int
-    fingerprint: int  # of the data
+    seed: int = 0
+    options: dict[str, Any] = {}  # the request's
+    fingerprint: int = 0  # of the data
+    replacing: bool = False  # a model that is to answer until this run has finished
     minutes: float | None  # exactly one of these two is set
     epochs: int | None
     origin: str = "scratch"  # or "starter", or "model"
@@ -59,29 +62,14 @@ class Run(msgspec.Struct, kw_only=True):
             return self.history[-1]
         return min(self.history, key=lambda point: point.validation)
 
-    def check_same(self, request: Request, fingerprint: int, unit: str) -> None:
-        """Refuse to resume with other data, another budget or other settings."""
-        if fingerprint != self.fingerprint:
-            raise RepliqueError(
-                f"The run in {request.output} began on other {unit}. Give it the same sources and "
-                "options, or start afresh with --overwrite."
-            )
-        budgets = (None, None), (self.minutes, self.epochs)
-        same_budget = (request.minutes, request.epochs) in budgets
-        if not same_budget or changed(self.config, request.changes) != self.config:
-            budget = f"--epochs {self.epochs}" if self.epochs else f"--minutes {self.minutes:g}"
-            raise RepliqueError(
-                f"The run in {request.output} began with {budget} and its own settings. Resume it "
-                "without changing them, or start afresh with --overwrite."
-            )
-
     def summary(self) -> dict[str, Any]:
         """Return what a model's folder records of its training: figures, and no text."""
         history = [msgspec.structs.asdict(point) for point in self.history]
         for point in history:
             del point["samples"]
-        kept = ("origin", "objective", "seed", "tokens", "seconds")
+        kept = ("origin", "objective", "seed", "options", "fingerprint", "tokens", "seconds")
         facts = {name: getattr(self, name) for name in kept}
+        facts["budget"] = [self.minutes, self.epochs]
         return {**facts, "kept_step": self.best.step, "history": history}
 
 
@@ -99,6 +87,7 @@ class Checkpoint(msgspec.Struct):
             "run": msgspec.json.encode(self.run).decode(),
             "tokenizers": msgspec.json.encode(self.tokenizers).decode(),
         }
+        metadata["checksum"] = _checksum(metadata, tensors)
         folder.write(output, {folder.CHECKPOINT: safetensors.torch.save(tensors, metadata)})
 
     @classmethod
@@ -106,8 +95,22 @@ class Checkpoint(msgspec.Struct):
         path = output / folder.CHECKPOINT
         try:
             with safe_open(path, "pt") as file:
-                run = folder.decode_versioned(file.metadata()["run"], Run, path)
-                tokenizers = msgspec.json.decode(file.metadata()["tokenizers"], type=list[bytes])
-            return cls(run, tokenizers, safetensors.torch.load(path.read_bytes()))
+                metadata = file.metadata()
+            run = folder.decode_versioned(metadata["run"], Run, path)
+            tensors = safetensors.torch.load(path.read_bytes())
+            has_checksum = run.format >= 3 or "checksum" in metadata
+            if has_checksum and metadata["checksum"] != _checksum(metadata, tensors):
+                raise ValueError("its checksum is wrong")
+            return cls(run, msgspec.json.decode(metadata["tokenizers"], type=list[bytes]), tensors)
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise folder.damaged(path, str(error)) from None
+            raise RepliqueError(
+                f"{path} is damaged ({error}). Restore it from a copy, or start afresh with "
+                "--overwrite instead of --resume."
+            ) from None
+
+
+def _checksum(metadata: dict[str, str], tensors: dict[str, Tensor]) -> str:
+    checksum = zlib.crc32((metadata["run"] + metadata["tokenizers"]).encode())
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, checksum)
+    return str(checksum)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
+from .checkpoint import Checkpoint
 from .loop import Trainer
 
 
@@ -19,3 +20,16 @@ class Course:
     parts: Callable[[], dict[str, bytes]] = dict  # files beside the weights and the tokenizers
     heat_maps: Callable[[], list[dict[str, Any]]] = list
     command: str = ""  # that tries the model out
+
+
+class Recipe(Protocol):
+    """It has read its data. Whether the run is a new one or a saved one is the job's to decide."""
+
+    unit: str  # of the data: "pairs"
+    fingerprint: int  # of the data
+
+    def plan(self) -> Checkpoint:
+        """Choose a new run's budget, settings and tokens: a checkpoint with no tensors yet."""
+
+    def course(self, start: Checkpoint) -> Course:
+        """Build the network and its trainer. The job then loads the tensors, if there are any."""

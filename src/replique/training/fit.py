@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -39,7 +40,7 @@ def fit(
     epochs: int | None = None,
     batch_size: int = 64,
     files: Mapping[str, bytes] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
@@ -60,32 +61,16 @@ def fit(
         minutes=minutes,
         epochs=epochs,
         changes={"training": training},
-        seed=seed,
+        given={"seed": seed},
         resume=resume,
         overwrite=overwrite,
         quiet=quiet,
     )
 
-    def assemble(request: Request, saved: Checkpoint | None, workers: Threads, _: Any) -> Course:
-        config = changed(Config(), request.changes)
-        run = Run(config=config, seed=seed, fingerprint=count, minutes=minutes, epochs=epochs)
-        if saved:
-            saved.run.check_same(request, count, "items")
-        parts = _Losses(network), _Items(count, batch), _Figure(validate)
-        trainer, name = (
-            Trainer(saved.run if saved else run, *parts, workers),
-            type(network).__name__,
-        )
-        return Course(
-            trainer=trainer,
-            kind="custom",
-            network=name,
-            count=count,
-            unit="items",
-            parts=lambda: dict(files or {}),
-        )
-
-    run_job(request, assemble)
+    parts = _Losses(network), _Items(count, batch), _Figure(validate)
+    run_job(
+        request, lambda request, workers, _: _Recipe(request, workers, *parts, dict(files or {}))
+    )
     return restore(network, request.output)
 
 
@@ -139,6 +124,42 @@ class _Items(NamedTuple):
 
     def trial(self) -> _Shard:
         return _Shard(np.arange(2) % self.total, 0)
+
+
+class _Recipe:
+    unit = "items"
+
+    def __init__(
+        self,
+        request: Request,
+        workers: Threads,
+        losses: _Losses,
+        items: _Items,
+        figure: "_Figure",
+        files: dict[str, bytes],
+    ) -> None:
+        self.request, self.fingerprint, self.files = request, items.total, files
+        self.trainer = partial(
+            Trainer, objective=losses, examples=items, validation=figure, workers=workers
+        )
+
+    def plan(self) -> Checkpoint:
+        request, config = self.request, changed(Config(), self.request.changes)
+        return Checkpoint(
+            Run(config=config, minutes=request.minutes, epochs=request.epochs), [], {}
+        )
+
+    def course(self, start: Checkpoint) -> Course:
+        trainer = self.trainer(start.run)
+        trainer.take_turns_if_needed()
+        return Course(
+            trainer=trainer,
+            kind="custom",
+            network=type(trainer.best).__name__,
+            count=self.fingerprint,
+            unit=self.unit,
+            parts=lambda: self.files,
+        )
 
 
 class _Figure:

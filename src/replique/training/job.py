@@ -4,18 +4,22 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
+
+import torch
 
 from .. import folder
 from ..nn.weights import serialised
 from .checkpoint import Checkpoint
-from .course import Course
+from .course import Course, Recipe
 from .loop import Diverged
 from .output import claimed, deferred_signals
 from .progress import Progress
 from .report import report
 from .request import Request
+from .resuming import check_data, check_finished, check_options
 from .workers import Threads, hire
 
 CHECKPOINT_SECONDS = 30
@@ -23,48 +27,69 @@ EXPORT_SECONDS = 2  # kept free at the end of the budget
 COMPILING_SECONDS = 10  # how far a first run may overrun, instead of training less
 
 R = TypeVar("R", bound=Request)
-# Reads the data and builds the network, as a checkpoint had it if one is given. It may say lines.
-Assemble = Callable[[R, Checkpoint | None, Threads, Callable[[str], None]], Course]
+Prepare = Callable[[R, Threads, Callable[[str], None]], Recipe]  # the last says a line
 
 
-def run_job(request: R, assemble: Assemble[R]) -> None:
+def run_job(request: R, prepare: Prepare[R]) -> None:
     """Train and write the model. Under torchrun only the first rank writes it, and goes on."""
-    with closing(hire(request.device)) as workers:
-        _work(request, assemble, workers)
+    with closing(hire(request.device)) as workers, torch.random.fork_rng([]), ExitStack() as stack:
+        progress = stack.enter_context(Progress(request.quiet or not workers.leader))
+        if workers.leader:
+            stack.enter_context(claimed(request.output, request.resume, request.overwrite))
+        if course := _begin(request, prepare, workers, progress):
+            with deferred_signals() as signals:
+                _work(request, course, progress, signals)
+                stack.close()  # a deferred SIGTERM ends the process with no further clean-up
     if not workers.leader:
         raise SystemExit
 
 
-def _work(request: R, assemble: Assemble[R], workers: Threads) -> None:
-    output = request.output
-    with ExitStack() as stack:
-        progress = stack.enter_context(Progress(request.quiet or not workers.leader))
+def _begin(request: R, prepare: Prepare[R], workers: Threads, progress: Progress) -> Course | None:
+    """Go on with the saved run, or begin a new one, or find that there is nothing left to do."""
+    output, checkpoint = request.output, request.output / folder.CHECKPOINT
+    resuming = workers.leader and request.resume and checkpoint.exists()
+    start = workers.agree(Checkpoint.load(output) if resuming else None)
+    has_model = workers.agree((output / folder.MANIFEST).exists())
+    if start:
+        check_options(request, start.run)
+        request = replace(request, given={"seed": start.run.seed, **start.run.options})
+    recipe = prepare(request, workers, progress.say)
+    if start:
+        check_data(request, start.run, recipe)
+    elif has_model and not request.overwrite:
         if workers.leader:
-            stack.enter_context(claimed(output, request.resume, request.overwrite))
-        finished = (output / folder.MANIFEST).exists() and not (output / folder.CHECKPOINT).exists()
-        if workers.agree(request.resume and finished):
-            progress.say(f"{output} holds no unfinished run, so its model is left as it is.")
-            return
-        resuming = workers.leader and request.resume and (output / folder.CHECKPOINT).exists()
-        saved = workers.agree(Checkpoint.load(output) if resuming else None)
-        course = assemble(request, saved, workers, progress.say)
-        trainer = course.trainer
-        if saved:
-            trainer.load_state_dict(saved.tensors)
-        with deferred_signals() as signals:
-            try:
-                _train(request, course, progress, signals)
-            except Diverged:
-                if workers.leader and trainer.run.history:
-                    _write_model(course, output)
-                    progress.say(f"The best weights so far are in {output}.")
-                raise
-            if workers.leader:
-                _write_model(course, output)
-                if trainer.run.progress >= 1:
-                    (output / folder.CHECKPOINT).unlink(missing_ok=True)
-                progress.end(course, output)
-            stack.close()  # a deferred SIGTERM ends the process with no further clean-up
+            check_finished(request, folder.read_manifest(output), recipe)
+        progress.say(f"{output} holds no unfinished run, so its model is left as it is.")
+        return None
+    else:
+        start = recipe.plan()
+        start.run.seed, start.run.options = request.seed, request.options
+        start.run.fingerprint, start.run.replacing = recipe.fingerprint, has_model
+
+    torch.default_generator.manual_seed(start.run.seed)
+    course = recipe.course(start)
+    if start.tensors:
+        course.trainer.load_state_dict(start.tensors)
+    elif workers.leader:
+        checkpoint.unlink(missing_ok=True)  # an overwritten run's, which must not be resumed
+    return course
+
+
+def _work(request: Request, course: Course, progress: Progress, signals: list[int]) -> None:
+    output, run, leader = request.output, course.trainer.run, course.trainer.workers.leader
+    try:
+        _train(request, course, progress, signals)
+    except Diverged:
+        if leader and run.history and not run.replacing:
+            _write_model(course, output)
+            progress.say(f"The best weights so far are in {output}.")
+        raise
+    if leader:
+        if run.progress >= 1 or not run.replacing:
+            _write_model(course, output)
+        if run.progress >= 1:
+            (output / folder.CHECKPOINT).unlink(missing_ok=True)
+        progress.end(course, output)
 
 
 def _train(request: Request, course: Course, progress: Progress, signals: list[int]) -> None:
@@ -75,7 +100,7 @@ def _train(request: Request, course: Course, progress: Progress, signals: list[i
     progress.begin(course)
     request.watch(trainer)
     saved_at = time.monotonic()
-    for _ in trainer.steps(request.began + seconds):
+    for _ in trainer.steps(request.clock.began + seconds):
         progress.show(trainer)
         request.watch(trainer)
         stopping = workers.agree(bool(signals))
@@ -99,5 +124,4 @@ def _write_model(course: Course, output: Path) -> None:
     manifest = folder.Manifest(
         kind=course.kind, config=run.config, voices=run.voices, training=summary
     )
-    folder.write_model(output, manifest, parts)
-    folder.write(output, {folder.REPORT: report(course).encode()})
+    folder.write_model(output, manifest, parts, report(course).encode())

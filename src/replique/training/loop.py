@@ -109,14 +109,33 @@ class Trainer(nn.Module):
     def compile_kernels(self) -> float:
         """Take a tiny shard there and back, to compile what is not cached. Return the seconds."""
         began = time.monotonic()
-        self._gradients([self.examples.trial()])
+        self._try_out()
         return time.monotonic() - began
+
+    def take_turns_if_needed(self) -> None:
+        """Threads would race for PyTorch's one generator, and for batch norm's running means."""
+        if self._try_out():
+            self.workers.take_turns()
+
+    def _try_out(self) -> bool:
+        """Run a tiny shard, and undo it. Say whether it changed a buffer or drew from PyTorch."""
+        buffers = list(self.objective.buffers())
+        before = [buffer.clone() for buffer in buffers]
+        self._gradients([self.examples.trial()])
+        unused = torch.Generator().manual_seed(torch.initial_seed())
+        drew = not torch.equal(torch.get_rng_state(), unused.get_state())
+        changed = not all(map(torch.equal, buffers, before))
+        for buffer, old in zip(buffers, before, strict=True):
+            buffer.copy_(old)
+        return drew or changed
 
     def _gradients(self, shards: list[Any]) -> tuple[Gradients, Tensor]:
         run, device = self.run, self.workers.device
 
         def task(objective: nn.Module, number: int) -> tuple[Tensor, Tensor]:
             random = np.random.default_rng([run.seed, run.step, number, 1])
+            seed = np.random.default_rng([run.seed, run.step, number, 2]).integers(2**63)
+            torch.default_generator.manual_seed(int(seed))
             if device.type == "cuda":
                 torch.cuda.manual_seed(int(random.integers(2**63)))
             batch = self.examples.batch(shards[number], device)
@@ -152,6 +171,9 @@ class Trainer(nn.Module):
 
     def validate(self) -> None:
         run, network = self.run, self.average
+        for kept, buffer in zip(network.buffers(), self.objective.network.buffers(), strict=True):
+            kept.copy_(buffer)
+        torch.default_generator.manual_seed(run.seed)
         sums = zip(self.objective.figures, run.sums, strict=True)
         figures = {name: total / count for name, (total, count) in sums if count}
         loss, bits_per_byte = self.validation.loss(network, self.workers, self._precision)

@@ -44,6 +44,8 @@ def claimed(output: Path, resume: bool, overwrite: bool) -> Iterator[None]:
     try:
         check(output, resume, overwrite)
         output.chmod(0o700)
+        for draft in output.glob(".*.draft"):  # of a run that was killed as it wrote
+            draft.unlink()
         yield
     finally:
         with suppress(OSError):  # while it is held, so that nobody locks a file about to vanish

@@ -19,6 +19,7 @@ ARTICLE = {
     "word2char": (WORDS, CHARACTERS),
     "char2char": (CHARACTERS, CHARACTERS),
 }
+LIKELIEST: dict[str, Any] = {"strategy": "beam", "no_repeat": 0, "length_penalty": 1.0}
 BYTES_A_TOKEN = 3.6
 WIDTHS = (96, 128, 192, 256, 384, 512, 768)
 
@@ -57,7 +58,7 @@ def preset(name: str, task: str, work: Workload) -> Config:
     config = changed(Config(), chosen)
     if translating:  # one right answer: the likeliest, however often it repeats itself
         length = {"max_length": max(config.prompt.max_length, config.reply.max_length, 128)}
-        likeliest = {"strategy": "beam", "no_repeat": 0, "length_penalty": 1.0, **length}
+        likeliest = LIKELIEST | length
         forwards = {"reverse": 0, "unprompted": 0}
         return changed(
             config, {"prompt": length, "reply": length, "training": forwards, "decoding": likeliest}
@@ -160,8 +161,17 @@ def pace(work: Workload, seen: float, epoch_tokens: float, batch: int) -> dict[s
     }
 
 
-def continued(base: Config, fresh: Config, work: Workload, objective: str) -> Config:
-    """Return the settings for carrying on from a model: its own, paced for the new data."""
+def translates(config: Config) -> bool:
+    return all(getattr(config.decoding, name) == value for name, value in LIKELIEST.items())
+
+
+def continued(
+    base: Config, fresh: Config, work: Workload, objective: str, task: str | None
+) -> Config:
+    """Return the settings for carrying on from a model: its own, paced for the new data.
+
+    Given another task than the model had, it takes that task's directions and decoding.
+    """
     training = msgspec.to_builtins(fresh.training)
     for name in ("softmax_words", "reverse", "unprompted", "quantize"):
         training[name] = getattr(base.training, name)
@@ -184,6 +194,8 @@ def continued(base: Config, fresh: Config, work: Workload, objective: str) -> Co
     changes = {"training": training, "network": dropout, "context": context}
     for side in ("prompt", "reply", "decoding"):
         changes[side] = {"max_length": max(getattr(c, side).max_length for c in (base, fresh))}
-    if not fresh.training.reverse and base.decoding.strategy == "pooled":  # it is to translate
-        changes["decoding"] = msgspec.to_builtins(fresh.decoding)
+    if task and (task == "translate") != translates(base):
+        training |= {name: getattr(fresh.training, name) for name in ("reverse", "unprompted")}
+        changes["decoding"] = msgspec.to_builtins(fresh.decoding) | changes["decoding"]
+        context["turns"] = fresh.context.turns
     return changed(base, changes)

@@ -83,7 +83,10 @@ class Progress:
     def end(self, course: Course, output: Path) -> None:
         trainer, run = course.trainer, course.trainer.run
         if run.progress < 1:
-            self.say("Interrupted. The same command with --resume goes on from here.")
+            self.say("Interrupted. The same again with --resume (resume=True) goes on from here.")
+            if run.replacing:
+                self.say(f"Until then, the old model in {output} is the one that answers.", "bold")
+                return
         elif trainer.stalled():
             self.say("Validation had stopped improving.")
         self.say(f"Kept the weights of epoch {run.best.epochs:.1f}: {describe(run.best)}.")

@@ -1,8 +1,10 @@
 """Where a new run starts: from nothing, from the starter, or from a finished model."""
 
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -106,7 +108,15 @@ def from_model(
     request: PairsRequest, fresh: Config, work: presets.Workload, model: Path, texts: list[str]
 ) -> Start:
     manifest = folder.read_manifest(model, "seq2seq")
-    config = presets.continued(manifest.config, fresh, work, request.objective)
+    if request.given.get("preset") and _levels(fresh, request.changes) != _levels(
+        manifest.config, {}
+    ):
+        raise RepliqueError(
+            f"{model} has another network than --preset {request.preset}. "
+            "Leave out --preset to keep its own, or train --from scratch."
+        )
+    task = request.given.get("task")
+    config = presets.continued(manifest.config, fresh, work, request.objective, task)
     config = changed(config, request.changes)
     if _shape(config) != _shape(manifest.config):
         raise RepliqueError(
@@ -120,6 +130,12 @@ def from_model(
         tokenizers = [codec.replies.extended(texts, config.training.added_tokens).serialised] * 2
     phrases = folder.read_phrases(model, manifest)
     return Start(config, tokenizers, codec, safetensors.torch.load(weights), phrases)
+
+
+def _levels(config: Config, changes: Mapping[str, Any]) -> object:
+    """Return what tells one preset from another."""
+    config = changed(config, changes)
+    return config.prompt.level, config.reply.level
 
 
 def _shape(config: Config) -> object:

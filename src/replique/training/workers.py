@@ -42,6 +42,12 @@ class Threads:
         threads = min(shards, self.cores) if self.device.type == "cpu" else 1
         self._pool = ThreadPoolExecutor(threads, initializer=self._prepare, initargs=(threads,))
 
+    def take_turns(self) -> None:
+        """Compute an update's shards in order, each with all the cores."""
+        assert self._pool
+        self._pool.shutdown()
+        Threads.start(self, self.objective, 1)
+
     def _prepare(self, threads: int) -> None:
         torch.set_num_threads(self._own_cores // threads)
         torch.set_flush_denormal(True)  # vanishing gradients would otherwise slow every product
@@ -115,6 +121,7 @@ class Ranks(Threads):
 
     def gradients(self, task: Task, shards: int) -> tuple[Gradients, Tensor]:
         self.objective.zero_grad()
+        before = [buffer.clone() for buffer in self.objective.buffers()]
         # A rank that an epoch's last update leaves idle must still take part, with no weight.
         mine, weight = (range(self.rank, shards, self.size), 1) if self.rank < shards else ([0], 0)
 
@@ -126,7 +133,17 @@ class Ranks(Threads):
 
         figures = torch.stack(self.map(differentiate, mine)).sum(0)
         distributed.all_reduce(figures)
+        for buffer, old in zip(self.objective.buffers(), before, strict=True):
+            _share(buffer, old)
         return [parameter.grad for parameter in self.objective.parameters()], figures
+
+
+def _share(buffer: Tensor, old: Tensor) -> None:
+    """Give every rank each element's mean over the ranks that changed it, such as their streams."""
+    changed = buffer != old
+    sums = torch.stack([torch.where(changed, buffer, 0).double(), changed.double()])
+    distributed.all_reduce(sums)
+    buffer.copy_(torch.where(sums[1] > 0, sums[0] / sums[1], old))
 
 
 def hire(device: str) -> Threads:

@@ -12,42 +12,43 @@ from itertools import chain
 
 from replique.corpus.languages import wording
 from replique.corpus.privacy import announced, shapes
+from replique.corpus.privacy.listed import Values, Words
 from replique.corpus.privacy.shapes import Secret, lower
-from replique.corpus.records import Message, Tally, fold
+from replique.corpus.records import Message, Tally
 
-_CUE = re.compile(rf"[\d@]|://|\.[a-z]{{2}}|{wording('secrets.cues')}")
-_SENTENCE_END = re.compile(r"(?<=[.!?…])[^\S\n]+(?![\s!?:;»])|\n")
+_CUE = re.compile(rf"[\d@]|://|\.\w\w|::|\S{{20}}|{wording('secrets.cues')}")
+_SENTENCE_END = re.compile(r"(?<=[.!?…])[^\S\n]+(?![\s!?:;»])|\n|(?<=[。！？।؟])(?![。！？])\s*")
 
 
 class Privacy:
     """Removes secrets from threads, and remembers passwords so as to remove them everywhere."""
 
     def __init__(self, keep_out: Iterable[str], tally: Tally) -> None:
-        self.tally = tally
-        self.known: set[str] = set()
+        self.tally, self.known, self.keep_out = tally, Values(), Words(keep_out)
         self._cues: set[str] = set()
         self._plain_words: set[str] = set()
-        words = [_whole_word(word) for word in map(fold, keep_out) if word]
-        self.keep_out = re.compile("|".join(words)) if words else None
 
     def clean(self, threads: Sequence[Sequence[Message]]) -> None:
         """Edit the messages in place."""
         for messages in threads:
             self._clean_thread(messages)
-        seen = self._plain_words | self._cues
-        spellings = {w for w in seen if w.lower().strip(announced.PUNCTUATION) in self.known}
-        if spellings or self.keep_out:
-            for message in chain.from_iterable(threads):
-                is_suspect = self.keep_out or not spellings.isdisjoint(message.text.split())
-                if is_suspect and self._listed_kind(message.text):
-                    self._remove_listed(message)
+        self.remove_listed(chain.from_iterable(threads))
+
+    def remove_listed(self, messages: Iterable[Message]) -> None:
+        """Remove only the words to keep out, and the passwords that have been announced."""
+        seen = self._plain_words | self._cues if self.known else ()
+        spellings = set(filter(self.known.may_begin_in, seen))
+        for message in messages if spellings or self.keep_out else ():
+            if self.keep_out.are_in(message.text) or (
+                not spellings.isdisjoint(message.text.split()) and self.known.are_in(message.text)
+            ):
+                self._remove_listed(message)
 
     def _clean_thread(self, messages: Sequence[Message]) -> None:
         listener = announced.Listener(self.known)
         for at, message in enumerate(messages):
             if self._has_cue(message.text.split()) or listener.waiting:
-                text = lower(message.text)
-                self._remove(message, [*shapes.find(text), *listener.hear(message, text)])
+                self._remove(message, [*shapes.find(message.text), *listener.hear(message)])
                 if at and listener.points_back:
                     self._remove(messages[at - 1], list(listener.values_in(messages[at - 1].text)))
 
@@ -56,19 +57,20 @@ class Privacy:
         if self._plain_words.issuperset(words):
             return False
         for word in set(words) - self._plain_words - self._cues:
-            (self._cues if _CUE.search(lower(word)) else self._plain_words).add(word)
+            (self._cues if _CUE.search(f"{lower(word)} {word}") else self._plain_words).add(word)
         return not self._cues.isdisjoint(words)
 
     def hides(self, name: str) -> bool:
         """Tell whether a name or a title is itself a secret, as a stranger's phone number is."""
-        return any(shapes.find(lower(name))) or bool(self._listed_kind(name))
+        return any(shapes.find(name)) or self.holds_listed(name)
+
+    def holds_listed(self, text: str) -> bool:
+        return bool(self._listed_kind(text))
 
     def _listed_kind(self, text: str) -> str | None:
-        if self.keep_out and self.keep_out.search(fold(text)):
+        if self.keep_out.are_in(text):
             return "words to keep out"
-        if self.known and not self.known.isdisjoint(announced.words(text.lower())):
-            return announced.PASSWORDS
-        return None
+        return announced.PASSWORDS if self.known.are_in(text) else None
 
     def _remove_listed(self, message: Message) -> None:
         text = message.text
@@ -83,13 +85,6 @@ class Privacy:
         if secrets:
             self.tally.dropped.update({f"sentences with {secret.kind}" for secret in secrets})
             message.text = "".join(_sentences_without(message.text, secrets)).strip()
-
-
-def _whole_word(word: str) -> str:
-    """Match "lea" in "Léa's" but not in "please". Scripts without spaces have no word edges."""
-    start = "(?<![a-z])" if word[0].isascii() else ""
-    end = "s?(?![a-z])" if word[-1].isascii() else ""
-    return start + r"[\s_-]*".join(map(re.escape, re.split("[ -]", word))) + end
 
 
 def _sentence_ends(text: str) -> list[int]:

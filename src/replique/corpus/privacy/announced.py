@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from replique.corpus.languages import wording
 from replique.corpus.pairing import LONGEST_SILENCE
+from replique.corpus.privacy.listed import START, Values
 from replique.corpus.privacy.shapes import Secret, lower, without_ordinary_numbers
 from replique.corpus.records import Message
 
@@ -27,25 +29,23 @@ _LEAD_IN = re.compile(rf"(?:\w{{1,8}},?\s)??{_IS}[\s:]*")
 _ASKS = re.compile(rf"\b{wording('secrets.asks')}\b|\?|(?::|{_IS})\s*$")
 _ORDINARY = re.compile(rf"{wording('secrets.ordinary')}(?![\w@#$%&*+-])|\W*$")
 _TOKEN = re.compile(r"\d{3}[\s-]\d{3}\b|\d(?:\s\d){3,}+\b|\d\d(?:[\s-]\d\d)++\b|[^\s\0:=]+")
+_CLAUSE_END = re.compile(r"[.!?…,;]\s")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-
-
-def words(text: str) -> list[str]:
-    return [word.strip(PUNCTUATION) for word in text.split()]
 
 
 class Listener:
     """Follows one thread, adding to `known` the values that are secret wherever they recur."""
 
-    def __init__(self, known: set[str]) -> None:
+    def __init__(self, known: Values) -> None:
         self.known = known
         self.waiting = 0  # messages for which a mention still counts
         self.points_back = False  # the last message may be "that's the password"
         self._is_password = self._asked = False
         self._since: float | None = None
 
-    def hear(self, message: Message, text: str) -> list[Secret]:
-        """Return the secrets in the next message, given also in lower case."""
+    def hear(self, message: Message) -> list[Secret]:
+        """Return the secrets in the next message."""
+        text = lower(message.text)
         if self._since and message.time and message.time - self._since > LONGEST_SILENCE:
             self._asked, self.waiting = False, min(self.waiting, 1)
         mentions = [m for m in _MENTION.finditer(text) if not m["harmless"]]
@@ -68,7 +68,7 @@ class Listener:
         for token in _TOKEN.finditer(without_ordinary_numbers(lower(original))):
             value = original[token.start() : token.end()].strip(PUNCTUATION)
             if _looks_secret(value, self._is_password):
-                self._remember(value.lower())
+                self._remember(lower(value))
                 yield Secret(*token.span(), PASSWORDS)
 
     def _stated(self, mention: re.Match[str], text: str) -> Iterator[Secret]:
@@ -82,13 +82,13 @@ class Listener:
             else:
                 is_secret = bool(after["colon"]) or not _ORDINARY.match(value)
             if is_secret:
-                if len(words(value)) == 1:
-                    self._remember(words(value)[0])
+                self._remember(value)
                 # The sentence in which a value starts is the one that holds it.
                 start = after.start(after.lastgroup or 0)
                 yield Secret(mention.start(), start + len(value.split()[0]), PASSWORDS)
         before = _STATED_BEFORE.search(text[max(0, mention.start() - 80) : mention.start()])
         if before and mention["password"] and not _ORDINARY.match(before[1].strip(PUNCTUATION)):
+            self._remember(before[1])
             yield Secret(*mention.span(), PASSWORDS)
 
     def _answer(self, original: str, text: str) -> Iterator[Secret]:
@@ -100,21 +100,36 @@ class Listener:
         if self._is_password:
             is_secret = len(value.split()) <= 6 and not _ORDINARY.match(value)
         else:
-            is_secret = bool(re.fullmatch(r"\d{3,}\W*", value))
+            is_secret = bool(re.fullmatch(r"\W*+(?:\d\W{0,2}){3,}+\W*", value))
         if is_secret:
             self._asked = False
-            if len(words(value)) == 1:
-                self._remember(words(value)[0])
+            self._remember(value)
             yield Secret(0, len(text), PASSWORDS)
 
-    def _remember(self, value: str) -> None:
-        """Remember a value, unless it is likely to be an innocent word or number elsewhere."""
-        if value.isdigit():
-            is_rare = len(value) >= 4 and not _YEAR.fullmatch(value) and not value.endswith("00")
-        else:
-            is_rare = len(value) >= (11 if value.isalpha() else 5)
-        if is_rare:
-            self.known.add(value)
+    def _remember(self, said: str) -> None:
+        """Remember the value that a text begins with, and each telling part of it."""
+        clause = _CLAUSE_END.split(said[:200].strip(), 1)[0]
+        words = [_core(word) for word in clause.split() if _core(word)]
+        parts = [part for word in words[:3] for part in (word, *re.findall(r"[^\W_]+", word))]
+        if not any(map(str.isalpha, clause)):  # 48 21
+            parts.append("".join(filter(str.isdigit, clause)))
+        for part in filter(_is_rare, parts):
+            self.known.add(part)
+        phrase = _core(" ".join(dropwhile(lambda word: len(word) < START, clause.split())))
+        if len(words) >= 3 and len(phrase) >= 16:
+            self.known.add(phrase)
+
+
+def _core(word: str) -> str:
+    """Return the word without the marks and emoji around it."""
+    return re.sub(r"^[\W_]+|(?<![\W_])[\W_]+$", "", word)
+
+
+def _is_rare(value: str) -> bool:
+    """Say whether a value is unlikely to be an innocent word or number elsewhere."""
+    if value.isdigit():
+        return len(value) >= START and not _YEAR.fullmatch(value) and not value.endswith("00")
+    return len(value) >= (11 if re.sub("['’-]", "", value).isalpha() else 5)
 
 
 def _looks_secret(value: str, is_password: bool) -> bool:

@@ -38,6 +38,10 @@ _DEAD_ENDS = {
     r'\AID,Timestamp,Contents|"Timestamp"\s*:[^{}]{0,80}"Contents"\s*:': "Discord's data package "
     "holds only your own messages, so it gives no pairs; use DiscordChatExporter",
 }
+# A line of any app's log: a time of day near its start, and then a name before the text.
+_LOG_LINE = re.compile(
+    r".{0,45}?\d\s?[:.h]\s?\d\d(?!\d)[^\t]{0,70}?(?:[^\s\d:]\s?[:：]|\t.*\t)\s?\S"
+)
 
 
 def recognise(places: dict[str, list[File]], tally: Tally) -> dict[ModuleType, list[File]]:
@@ -53,6 +57,7 @@ def recognise(places: dict[str, list[File]], tally: Tally) -> dict[ModuleType, l
             _refuse_dead_ends(files)
         if not known:
             known = _known(files, LAST_RESORTS[:1]) or _known(files, LAST_RESORTS)
+            _refuse_unknown_chats([file for _, file in known])
         if not known and len(files) == 1 and files[0].named:
             problem = "is not text" if files[0].size > 4 and not files[0].head else "is empty"
             raise _unknown(place, "has no known layout" if files[0].head.strip() else problem)
@@ -82,6 +87,17 @@ def _unknown(place: str, problem: str) -> RepliqueError:
 def _known(files: list[File], sources: tuple[ModuleType, ...]) -> list[tuple[ModuleType, File]]:
     matches = ((next((s for s in sources if s.recognise(file)), None), file) for file in files)
     return [(source, file) for source, file in matches if source]
+
+
+def _refuse_unknown_chats(files: list[File]) -> None:
+    """Read as ready-made pairs, a chat would keep its secrets."""
+    for file in files:
+        lines = list(filter(str.strip, file.head.split("\n", 200)[:200]))
+        if sum(bool(_LOG_LINE.match(line)) for line in lines) > 0.3 * len(lines):
+            raise file.error(
+                "this looks like a message log in a layout that is not known; export it from a "
+                "phone set to English or French, or save it as a CSV of author, date and text"
+            )
 
 
 def _refuse_dead_ends(files: list[File]) -> None:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -108,12 +108,18 @@ def _record(record: Any, ids: dict[str, int]) -> Pair | Dialogue:
         return Pair(_text(texts[0]), _text(texts[1]))
 
     if sides := _sides(tuple(record)):
-        pair = Pair(_text(record[sides[0]]), _text(record[sides[1]]))
+        if sides.is_logged and not isinstance(record[sides.reply], str):
+            raise TypeError("this is a message log; save it as a CSV of author, date and text")
+        pair = Pair(_text(record[sides.prompt]), _text(record[sides.reply]))
+        if sides.input and (given := _text(record[sides.input])).strip():
+            pair.prompt += f"\n{given}"
         pair.speaker = _text(record.get("speaker"))
-        if sides[2] and record[sides[2]] is not None:
-            pair.conversation = ids.setdefault(str(record[sides[2]]), -len(ids) - 1)
+        if sides.conversation and record[sides.conversation] is not None:
+            pair.conversation = ids.setdefault(str(record[sides.conversation]), -len(ids) - 1)
         if isinstance(history := record.get("history"), list | tuple):
-            pair.turns, pair.prompt_at = [_turn(turn) for turn in history], len(history)
+            exchanges = (x if isinstance(x, list | tuple) else [x] for x in history)  # as Alpaca's
+            pair.turns = [_turn(turn) for exchange in exchanges for turn in exchange]
+            pair.prompt_at = len(pair.turns)
         return pair
     if isinstance(record.get("messages"), list):
         return _openai(record["messages"])
@@ -125,14 +131,28 @@ def _record(record: Any, ids: dict[str, int]) -> Pair | Dialogue:
     raise TypeError(f"{_EXPECTED}; found the keys {', '.join(map(str, record))[:200] or '(none)'}")
 
 
+class _Sides(NamedTuple):
+    """A record's keys."""
+
+    prompt: str
+    reply: str
+    input: str | None
+    conversation: str | None
+    is_logged: bool  # it has an author and a text, so `replies` may only count them
+
+
 @lru_cache(maxsize=64)
-def _sides(keys: tuple[str, ...]) -> tuple[str, str, str | None] | None:
-    """Return the keys of the prompt, the reply and the conversation."""
+def _sides(keys: tuple[str, ...]) -> _Sides | None:
     names = [str(key) for key in keys]
-    prompt, reply, group = (columns.find(r, names) for r in ("prompt", "reply", "conversation"))
+    roles = "prompt", "reply", "conversation", "author", "text"
+    prompt, reply, group, author, text = (columns.find(role, names) for role in roles)
     if prompt is None or reply is None:
         return None
-    return keys[prompt], keys[reply], None if group is None else keys[group]
+    given, group_key = (
+        None if at is None else keys[at] for at in (columns.input_of(prompt, names), group)
+    )
+    is_logged = text == prompt and author not in (None, prompt) and names[reply].endswith("s")
+    return _Sides(keys[prompt], keys[reply], given, group_key, is_logged)
 
 
 def _openai(messages: list[Any]) -> Dialogue:

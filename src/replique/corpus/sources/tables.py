@@ -1,5 +1,6 @@
 """Tables with a header: ready-made pairs, or a log with an author and a text on each row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,6 +12,8 @@ from replique.corpus.records import Found, Message, Pair, Tally, Thread, tidy
 from replique.corpus.table_files import Row, Table
 
 NAME = "table"
+SAMPLE = 200  # rows from which a column is judged
+_STAMP = re.compile(rf"{dates.NUMERIC_DAY}(?:[\sT,]+\d\d?[:.]\d\d.{{0,20}})?|1\d{{9}}(?:\d{{3}})?")
 
 
 def recognise(file: File) -> bool:
@@ -19,10 +22,12 @@ def recognise(file: File) -> bool:
 
 def read(files: list[File], tally: Tally) -> Iterator[Found]:
     for table in filter(None, map(_table, files)):
-        if _is_log(table.header):
-            yield from _threads(table, tally)
+        rows = [row for _, row in table.rows()]
+        date = _date_column(table.header, rows[:SAMPLE])
+        if _is_log(table.header) or _hides_log(table.header, rows[:SAMPLE], date):
+            yield from _threads(table, rows, date, tally)
         else:
-            yield _pairs(table)
+            yield _pairs(table, rows)
 
 
 def _table(file: File) -> Table | None:
@@ -34,6 +39,30 @@ def _is_log(header: Row) -> bool:
     return author is not None and text is not None and (date is not None or not _sides(header))
 
 
+def _hides_log(header: Row, rows: list[Row], date: int | None) -> bool:
+    """A log may count each message's `replies`. Read as pairs, it would keep its secrets."""
+    author, text, sides = (
+        columns.find("author", header),
+        columns.find("text", header),
+        _sides(header),
+    )
+    if author is None or text is None or not sides or author in sides:
+        return False
+    are_counts = not any(re.search(r"[^\W\d]", row[sides[1]]) for row in rows)
+    return date is not None or (are_counts and columns.plain(header[sides[1]]).endswith("s"))
+
+
+def _date_column(header: Row, rows: list[Row]) -> int | None:
+    """Find it by its name or else, since names vary, by what it holds."""
+    if (named := columns.find("date", header)) is not None:
+        return named
+    for at, cells in enumerate(zip(*rows, strict=False)):
+        filled = list(filter(None, map(str.strip, cells)))
+        if filled and at not in (_sides(header) or ()) and all(map(_STAMP.fullmatch, filled)):
+            return at
+    return None
+
+
 def _sides(header: Row) -> tuple[int, int] | None:
     prompt, reply = columns.find("prompt", header), columns.find("reply", header)
     if prompt is not None and reply is not None:
@@ -42,13 +71,16 @@ def _sides(header: Row) -> tuple[int, int] | None:
     return (languages[0], languages[1]) if len(languages) == 2 else None
 
 
-def _pairs(table: Table) -> list[Pair]:
+def _pairs(table: Table, rows: list[Row]) -> list[Pair]:
     prompt, reply = _sides(table.header) or (0, 1)
     speaker, group = (columns.find(role, table.header) for role in ("author", "conversation"))
     ids: dict[str, int] = {}
     pairs = []
-    for _, row in table.rows():
+    given = columns.input_of(prompt, table.header)
+    for row in rows:
         pair = Pair(row[prompt], row[reply])
+        if given is not None and row[given].strip():
+            pair.prompt += f"\n{row[given]}"
         if speaker is not None and speaker != prompt and speaker != reply:
             pair.speaker = row[speaker].strip()
         if group is not None and row[group]:
@@ -57,11 +89,12 @@ def _pairs(table: Table) -> list[Pair]:
     return chain_conversations(pairs)
 
 
-def _threads(table: Table, tally: Tally) -> Iterator[Thread]:
-    roles = ("author", "text", "date", "clock", "conversation")
-    author, text, date, clock, group = (columns.find(role, table.header) for role in roles)
+def _threads(
+    table: Table, every_row: list[Row], date: int | None, tally: Tally
+) -> Iterator[Thread]:
+    roles = ("author", "text", "clock", "conversation")
+    author, text, clock, group = (columns.find(role, table.header) for role in roles)
     assert author is not None and text is not None
-    every_row = [row for _, row in table.rows()]
     rows = [row for row in every_row if tidy(row[author]) and tidy(row[text])]
     tally.drop("rows without an author or a text", len(every_row) - len(rows))
 

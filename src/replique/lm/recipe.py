@@ -28,63 +28,54 @@ DEFAULT_MINUTES = 5
 FEWEST_TOKENS, HELD_OUT, MOST_HELD_OUT = 100, 0.02, 40_000
 
 
-def assemble(
-    request: TextRequest, saved: Checkpoint | None, workers: Threads, say: Callable[[str], None]
-) -> Course:
-    vocabulary, stream, valid = request.read()
-    if len(stream) <= FEWEST_TOKENS:
-        raise RepliqueError(
-            f"{request.source} has {len(stream) - 1} {vocabulary.unit}, and a network needs "
-            f"{FEWEST_TOKENS}. Give more text, or choose --kind ngram."
-        )
-    if valid is None:
-        # From the middle: the end is the part most like whatever text comes after.
-        middle, held = len(stream) // 2, min(round(HELD_OUT * len(stream)), MOST_HELD_OUT) + 2
-        stream, valid = np.delete(stream, slice(middle, middle + held)), stream[middle:][:held]
-    fingerprint = zlib.crc32(stream.tobytes() + vocabulary.serialised)
-    if saved:
-        saved.run.check_same(request, fingerprint, vocabulary.unit)
-    minutes = request.minutes or (None if request.epochs else DEFAULT_MINUTES)
-    device = workers.device
-    work = Workload(
-        [], minutes, request.epochs, workers.cores, has_bfloat16(device), device.type == "cuda"
-    )
-    preset = workers.agree(_preset(request.config, work, len(stream), len(vocabulary)))
-    config = changed(changed(request.config, preset), request.changes)
-    if config.network.attention or config.network.copy:
-        raise RepliqueError("A language model has no prompt. Remove `attention` and `copy`.")
-    run = (
-        saved.run
-        if saved
-        else Run(
-            config=config,
-            seed=request.seed,
-            fingerprint=fingerprint,
-            minutes=minutes,
-            epochs=request.epochs,
-        )
-    )
+class TextRecipe:
+    def __init__(self, request: TextRequest, workers: Threads, say: Callable[[str], None]) -> None:
+        vocabulary, stream, valid = request.read()
+        if len(stream) <= FEWEST_TOKENS:
+            raise RepliqueError(
+                f"{request.source} has {len(stream) - 1} {vocabulary.unit}, and a network needs "
+                f"{FEWEST_TOKENS}. Give more text, or choose --kind ngram."
+            )
+        if valid is None:
+            # From the middle: the end is the part most like whatever text comes after.
+            middle, held = len(stream) // 2, min(round(HELD_OUT * len(stream)), MOST_HELD_OUT) + 2
+            stream, valid = np.delete(stream, slice(middle, middle + held)), stream[middle:][:held]
+        self.request, self.workers, self.unit = request, workers, vocabulary.unit
+        self.vocabulary, self.stream, self.valid = vocabulary, stream, valid
+        self.fingerprint = zlib.crc32(stream.tobytes() + vocabulary.serialised)
 
-    with torch.random.fork_rng([]):
-        torch.manual_seed(run.seed)
+    def plan(self) -> Checkpoint:
+        request, workers, device = self.request, self.workers, self.workers.device
+        minutes = request.minutes or (None if request.epochs else DEFAULT_MINUTES)
+        work = Workload(
+            [], minutes, request.epochs, workers.cores, has_bfloat16(device), device.type == "cuda"
+        )
+        preset = _preset(request.config, work, len(self.stream), len(self.vocabulary))
+        config = changed(changed(request.config, workers.agree(preset)), request.changes)
+        if config.network.attention or config.network.copy:
+            raise RepliqueError("A language model has no prompt. Remove `attention` and `copy`.")
+        return Checkpoint(Run(config=config, minutes=minutes, epochs=request.epochs), [], {})
+
+    def course(self, start: Checkpoint) -> Course:
+        run, vocabulary, stream, workers = start.run, self.vocabulary, self.stream, self.workers
         network = network_of(run.config, len(vocabulary))
-    counts = np.bincount(stream, minlength=len(vocabulary)) + 1
-    network.decoder.bias.data = torch.from_numpy(np.log(counts / counts.sum())).float()
-    objective = Truncated(network, stream_count(run.config))
-    exam = _Exam(valid[: MOST_HELD_OUT + 1], vocabulary)
-    shape, language = run.config.network, run.config.language
-    layers = f"{shape.decoder_layers} {shape.cell.upper()} layers of {shape.width}"
-    trainer = Trainer(run, objective, Streams(stream, len(vocabulary)), exam, workers)
-    return Course(
-        trainer=trainer,
-        polish=lambda: workers.map(exam.calibrate, [trainer.best]),
-        kind="language",
-        network=layers if language.kind == "rnn" else f"a window of {language.order - 1}",
-        count=len(stream) - 1,
-        unit=vocabulary.unit,
-        tokenizers=[vocabulary.serialised],
-        command="replique lm sample",
-    )
+        counts = np.bincount(stream, minlength=len(vocabulary)) + 1
+        network.decoder.bias.data = torch.from_numpy(np.log(counts / counts.sum())).float()
+        objective = Truncated(network, stream_count(run.config))
+        exam = _Exam(self.valid[: MOST_HELD_OUT + 1], vocabulary)
+        shape, language = run.config.network, run.config.language
+        layers = f"{shape.decoder_layers} {shape.cell.upper()} layers of {shape.width}"
+        trainer = Trainer(run, objective, Streams(stream, len(vocabulary)), exam, workers)
+        return Course(
+            trainer=trainer,
+            polish=lambda: workers.map(exam.calibrate, [trainer.best]),
+            kind="language",
+            network=layers if language.kind == "rnn" else f"a window of {language.order - 1}",
+            count=len(stream) - 1,
+            unit=self.unit,
+            tokenizers=[vocabulary.serialised],
+            command="replique lm sample",
+        )
 
 
 def _preset(config: Config, work: Workload, tokens: int, vocabulary: int) -> dict[str, Any]:

@@ -1,0 +1,52 @@
+"""A command's standard streams, and one line for whatever goes wrong."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ..errors import RepliqueError
+from ..terminal import tell
+
+
+class Closed(io.RawIOBase):
+    """Stands for a stream that the command was started without. Only using it is an error."""
+
+    def __init__(self, name: str) -> None:
+        self.problem = f"Standard {name} is closed. Connect it to a file, a pipe or a terminal."
+
+    def readable(self) -> bool:
+        return True
+
+    writable = readable
+
+    def readinto(self, data: Any) -> NoReturn:
+        raise RepliqueError(self.problem)
+
+    write = readinto
+
+
+def run_command(command: Callable[[], object]) -> None:
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BufferedReader(Closed("input")))
+    sys.stdout = sys.stdout or io.TextIOWrapper(io.BufferedWriter(Closed("output")))
+    sys.stderr = sys.stderr or io.StringIO()
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        try:
+            command()
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # its reader has seen enough
+        _fail()
+    except RepliqueError as error:
+        _fail(error.for_command)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(problem: str = "") -> NoReturn:
+    if problem:
+        tell(f"error: {problem}")
+    sys.stdout = open(os.devnull, "w")  # noqa: SIM115, PTH123 (or Python would flush it again)
+    sys.exit(1)
