@@ -15,8 +15,6 @@ CORNELL = {
     "quality": quality.quality,
     "serving": quality.serving,
     "scale": quality.scale,
-    "starter": personal.starter,
-    "suggesting": personal.suggesting,
     "load": load.load,
 }
 OTHERS = {
@@ -24,6 +22,10 @@ OTHERS = {
     "peer": sense.peer,
     "latency": sense.latency,
     "relevance": sense.relevance,
+    "people": personal.people,
+    "languages": personal.languages,
+    "stored": personal.stored,
+    "questions": personal.questions,
     "study": study.study,
     "tuning": personal.tuning,
     "newcomer": personal.newcomer,

@@ -17,7 +17,7 @@ import replique
 from .command import header, show
 from .yardstick import yardstick
 
-REQUESTS = 100_000
+REQUESTS = 5000
 
 
 async def _ask(port: int, prompts: list[str], clients: int) -> list[float]:
@@ -47,7 +47,10 @@ async def _ask(port: int, prompts: list[str], clients: int) -> list[float]:
 
 
 def load(cornell: Path, work: Path, requests: int = REQUESTS) -> None:
-    prompts, model = [prompt for prompt, _ in yardstick(cornell)["test"]], replique.load(threads=1)
+    prompts, model = (
+        [prompt for prompt, _ in yardstick(cornell)["test"][::2]],
+        replique.load(threads=1),
+    )
     line = [sys.executable, "-m", "replique", "serve", "--port", "0", "--models", work / "taught"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         port = int(server.stdout.readline().rpartition(":")[2])

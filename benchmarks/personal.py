@@ -1,46 +1,127 @@
-"""A model of one person: the starter, fine-tuning, earlier turns, suggestions and style."""
+"""A model of one person: its replies, its speed, fine-tuning and style. And a list of questions."""
 
 import json
-import math
-import time
+import lzma
+import shutil
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 import replique
 from replique import folder
 from replique.corpus import read
-from replique.evaluation import CHOICES, jackknife, likelihood, posed, prompt_match
-from replique.training.voices import LONGEST_PHRASE
+from replique.evaluation import likelihood, posed, prompt_match
+from replique.pool.chooser import starters_chooser
+from replique.pool.memory import Memory
 
 from . import command
 from .command import header, show
 from .quality import STRETCH
 from .reading import write_whatsapp
-from .yardstick import Pairs, films, spaced, yardstick
+from .sense import percentiles, write_rows
+from .yardstick import Pairs, spaced
 
 
-def starter(cornell: Path, work: Path) -> None:
-    """The starter on the test films, without and with the earlier turns."""
-    model, bare = replique.load(), yardstick(cornell)["test"]
-    whole = posed(model, films(cornell)["test"])
-    rows = []
-    for name, pairs in (("The prompt alone", bare), ("With earlier turns", whole)):
-        bits, match = likelihood(model, pairs)["bits_per_byte"], prompt_match(model, pairs)
-        rows.append(
-            [
-                name,
-                "{:.3f} ± {:.3f}".format(*bits),
-                "{:.1%} ± {:.1%}".format(*match["prompt_match"]),
-            ]
+def people(data: Path, work: Path, names: str = "acf") -> None:
+    """Train on each person's log, and write replies and suggestions for raters to their messages.
+
+    `data` has people/NAME/log.csv and later.jsonl, and sense/test.jsonl with a `person` a line.
+    """
+    split = "test" if names == "acf" else "valid"
+    rows = list(map(json.loads, (data / f"sense/{split}.jsonl").read_bytes().splitlines()))
+    models, later, table = {}, {x: data / f"people/{x}/later.jsonl" for x in names}, []
+    for name in names:
+        output = work / f"person-{name}"
+        line = "train", data / f"people/{name}/log.csv", "--me", "Me", "-o", output, "--resume"
+        seconds, model = command.replique(*line).seconds, replique.load(output)
+        bits = likelihood(model, posed(model, read(later[name]).pairs))["bits_per_byte"]
+        models[name] = model
+        table.append(
+            [name, model.training["pairs"], f"{seconds:.0f}", "{:.3f} ± {:.3f}".format(*bits)]
         )
-    gains = np.subtract(model.score(whole), model.score(bare)) / math.log(2)
-    paired = list(zip(gains, (len(reply.encode()) + 1 for _, reply in bare), strict=True))
-    gain = jackknife(lambda part: {"gain": np.divide(*np.sum(part, 0))}, paired)["gain"]
-    rows.append(["The gain, pair by pair", "{:.4f} ± {:.4f}".format(*gain), ""])
-    show(header("", "Bits per byte", "Prompt match"), rows)
+    show(header("Person", "Pairs, both sides", "Seconds", "Bits per byte"), table)
+
+    asked = [(models[row["person"]], row["prompt"], row["history"]) for row in rows]
+    best = [model.candidates(text, 1, history)[0] for model, text, history in asked]
+    files = {
+        "personal": ({"reply": one.reply, "source": one.source} for one in best),
+        "suggested": (
+            {"suggestions": model.suggest(text, history)} for model, text, history in asked
+        ),
+    }
+    for name, lines in files.items():
+        write_rows(work / f"{split}-{name}.jsonl", lines)
+    two = names[:2]
+    judged = replique.compare_styles(
+        [models[x] for x in two], [later[x] for x in two], later[names[2]]
+    )
+    shares = [[x, f"{n / len(best):.1%}"] for x, n in Counter(x.source for x in best).most_common()]
+    show(
+        header("", "Share"),
+        [*shares, [f"Style judge, {two[0]} and {two[1]}", f"{judged['accuracy']:.1%}"]],
+    )
+
+
+def languages(data: Path, work: Path) -> None:
+    """Write for raters the replies of two invented people, without any of the starter's own."""
+    chats = json.loads(
+        lzma.decompress(Path(__file__).with_name("model-written-chats.json.xz").read_bytes())
+    )
+    for language, pairs in chats.items():
+        test, export = pairs[:100], work / f"chat-{language}.txt"
+        turns = enumerate(text for pair in pairs[100:] for text in pair)
+        # Seven hours apart, since each pair is a conversation of its own.
+        write_whatsapp(export, ((1.6e9 + i // 2 * 25_200, "AB"[i % 2], x) for i, x in turns))
+        files = {"messages": [{"prompt": prompt, "reply": reply} for prompt, reply in test]}
+        for name, encoder in (("default", None), ("multilingual", "multilingual")):
+            options = {"me": "B", "encoder": encoder, "epochs": 4, "overwrite": True, "quiet": True}
+            model = replique.train(export, work / f"{language}-{name}", **options)
+            lists = model.candidates_many([prompt for prompt, _ in test], 100)
+            own = (next(x for x in found if x.source in ("own", "generated")) for found in lists)
+            files[name] = [{"reply": one.reply} for one in own]
+        for name, rows in files.items():
+            write_rows(work / f"{language}-{name}.jsonl", rows)
+
+
+def questions(clinc: Path, work: Path) -> None:
+    """CLINC150 with ten questions an answer. An off-topic question has no reply."""
+    line = "train", clinc / "train-10.jsonl", "--task", "faq", "-o", work / "faq", "--overwrite"
+    seconds = command.replique(*line).seconds
+    rows = list(map(json.loads, (clinc / "test.jsonl").read_bytes().splitlines()))
+    found = replique.load(work / "faq").candidates_many([row["prompt"] for row in rows], 1)
+    answered = [(row["reply"], best) for row, (best,) in zip(rows, found, strict=True)]
+    right = np.mean([best.reply == reply for reply, best in answered if reply])
+    declined = np.mean([best.declined for reply, best in answered if not reply])
+    table = [[f"{seconds:.1f}", f"{right:.1%}", f"{declined:.1%}"]]
+    show(header("Seconds to train", "Right", "Off-topic questions declined"), table)
+
+
+def stored(data: Path, work: Path) -> None:
+    """Person a's model, after `people`, with the starter's pairs as if they were its own."""
+    source, output = replique.load(work / "person-a"), work / "stored"
+    bank, random = starters_chooser().bank("en"), np.random.default_rng(0)
+    prompts = [prompt for prompt, _ in posed(source, read(data / "people/a/later.jsonl").pairs)]
+
+    def measure(count: int) -> list[object]:
+        shutil.copytree(source.path, output, dirs_exist_ok=True)
+        memory = Memory(source._memory.notes, bank[random.integers(len(bank), size=count)])
+        folder.revise(output, folder.read_manifest(output), {folder.MEMORY: memory.serialised()})
+        cold = command.replique("suggest", "hi", "-m", output)
+        times = [
+            percentiles(getattr(replique.load(output), x), prompts[:200])
+            for x in ("reply", "suggest")
+        ]
+        return [f"{count:,}", *times, f"{cold.seconds:.2f} s, {cold.megabytes:.0f} MB"]
+
+    titles = (
+        "Stored replies",
+        "`reply`, median and 95th percentile",
+        "`suggest`",
+        "From a cold start",
+    )
+    show(header(*titles), map(measure, [5000, 50_000, 500_000]))
 
 
 def daily(dailydialog: Path, split: str) -> Pairs:
@@ -80,48 +161,6 @@ def newcomer(dailydialog: Path, work: Path) -> None:
     replied = command.replique("reply", "Dinner tonight?", "-m", work / "newcomer")
     cost = f"{trained.seconds + replied.seconds:.0f} s, {trained.megabytes:,.0f} MB"
     show(header("", "Measured"), [["From 50,000 messages to a reply", cost]])
-
-
-def suggesting(cornell: Path, work: Path) -> None:
-    """The starter's speed with stored replies, and its ranking of the true reply among ten."""
-    splits = yardstick(cornell)
-    distinct = list(
-        dict.fromkeys(reply for _, reply in splits["train"] if len(reply) <= LONGEST_PHRASE)
-    )
-
-    def timed(count: int) -> list[object]:
-        model = replique.load()
-        model.phrases = folder.Phrases(by_voice={"": spaced(distinct, count)})
-        seconds = []
-        for prompt, _ in splits["test"][::4]:
-            began = time.perf_counter()
-            model.suggest(prompt)
-            seconds.append(time.perf_counter() - began)
-        times = np.median(seconds), np.percentile(seconds, 95), seconds[0]
-        return [f"{count:,}", *(f"{1e3 * s:.1f}" for s in times)]
-
-    titles = "Stored replies", "Median ms", "95th percentile", "The first call"
-    show(header(*titles), map(timed, [0, 5000, 50_000]))
-
-    model, pairs = replique.load(), splits["test"]
-    stride = len(pairs) // CHOICES
-    rivals = (np.arange(len(pairs))[:, None] + stride * np.arange(CHOICES)) % len(pairs)
-    crossed = [(pairs[i][0], pairs[j][1]) for i, row in enumerate(rivals) for j in row]
-    rankings = {"`relevance`": model.relevance(crossed), "`score`": model.score(crossed)}
-    texts = [text for pair in spaced(splits["train"], 30_000) for text in pair]
-    kinds = {"words": {}, "character n-grams": {"analyzer": "char_wb", "ngram_range": (2, 5)}}
-    for name, settings in kinds.items():
-        vectorizer = TfidfVectorizer(sublinear_tf=True, **settings).fit(texts)
-        prompts, replies = map(vectorizer.transform, zip(*crossed, strict=True))
-        rankings[f"TF-IDF on {name}"] = np.asarray(prompts.multiply(replies).sum(1))
-
-    def right(scores: object) -> str:
-        """A tie counts as a guess among the tied."""
-        table = np.reshape(scores, rivals.shape)
-        best = table == table.max(1, keepdims=True)
-        return f"{np.mean(best[:, 0] / best.sum(1)):.1%}"
-
-    show(header("Ranked by", "True reply first"), ([n, right(x)] for n, x in rankings.items()))
 
 
 def style(plays: Path, work: Path) -> None:

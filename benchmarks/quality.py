@@ -98,7 +98,10 @@ def serving(cornell: Path, work: Path) -> None:
         "Batched, ms a reply",
         "Changed by the batch",
     )
-    show(header(*titles), map(latency, STRATEGIES))
+    show(
+        header(*titles),
+        map(latency, [k for k, x in STRATEGIES.items() if not x.obstacle(model.config)]),
+    )
 
     network = Seq2Seq(model.config.network, len(model.codec.prompts), len(model.codec.replies))
     fill(network, (model.path / folder.WEIGHTS).read_bytes())

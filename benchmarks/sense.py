@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,10 @@ from .peer import installed_beside
 PEER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
+def write_rows(path: Path, rows: Iterable[dict]) -> None:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
 def replies(messages: Path, work: Path) -> None:
     """Write each system's replies to a file of messages, a JSON line each, for raters."""
     model = replique.load()
@@ -32,10 +37,14 @@ def replies(messages: Path, work: Path) -> None:
         # Past the guard, which would put found replies in the place of some.
         "generator": STRATEGIES["mmi"].write(model._replier, prompts, model.decoding(), 1),
     }
+    written = model.candidates_many(prompts, 100, written=8)
+    systems["generator-chosen"] = [
+        [one for one in found if one.source == "generated"] or alone
+        for found, alone in zip(written, systems["generator"], strict=True)
+    ]
     for name, lists in systems.items():
         rows = ({"reply": best.reply, "source": best.source} for best, *_ in lists)
-        lines = "".join(json.dumps(row) + "\n" for row in rows)
-        (work / f"{messages.stem}-{name}.jsonl").write_text(lines)
+        write_rows(work / f"{messages.stem}-{name}.jsonl", rows)
 
     chosen = [best for best, *_ in systems["pooled"]]
     commonest = Counter(one.reply for one in chosen).most_common(10)
@@ -53,27 +62,33 @@ def peer(messages: Path, work: Path) -> None:
         subprocess.run(line, stdout=output, env=installed_beside("transformers"), check=True)
 
 
-def latency(messages: Path, work: Path) -> None:
-    """The starter's default reply, on one thread. No message has been seen before."""
-    prompts = [prompt for prompt, _ in posed(replique.load(), read(messages).pairs)]
+def percentiles(call: Callable[..., object], prompts: Sequence[Prompt]) -> str:
+    """Time a call on each prompt, none of which the sentence encoder remembers."""
+    starters_chooser().encoder.remembered.cache_clear()
+    seconds = []
+    for text, history, _ in prompts:
+        began = time.perf_counter()
+        call(text, history)
+        seconds.append(time.perf_counter() - began)
+    return "{:.1f} and {:.1f} ms".format(*1e3 * np.percentile(seconds, [50, 95]))
 
-    def timed(name: str) -> list[str]:
-        starters_chooser.cache_clear()
-        model, seconds = replique.load(threads=1), []
-        for text, history, _ in prompts:
-            began = time.perf_counter()
-            getattr(model, name)(text, history)
-            seconds.append(time.perf_counter() - began)
-        return [
-            f"`{name}`, median and 95th percentile",
-            "{:.1f} and {:.1f} ms".format(*1e3 * np.percentile(seconds, [50, 95])),
-        ]
+
+def latency(messages: Path, work: Path) -> None:
+    """The starter's default reply, alone and in bulk."""
+    prompts = [prompt for prompt, _ in posed(replique.load(), read(messages).pairs)]
 
     def run(name: str, *arguments: str, text: str = "") -> list[str]:
         cost = command.replique(*arguments, text=text)
         return [name, f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"]
 
-    rows = [timed("reply"), timed("suggest"), run("`replique reply hi`", "reply", "hi")]
+    rows = [
+        [
+            f"`{name}`, median and 95th percentile",
+            percentiles(getattr(replique.load(), name), prompts),
+        ]
+        for name in ("reply", "suggest")
+    ]
+    rows.append(run("`replique reply hi`", "reply", "hi"))
     for count in (300, 3000):
         texts = (f"{prompts[n % len(prompts)].text} {n}".replace("\n", " ") for n in range(count))
         rows.append(run(f"`replique reply`, {count:,} lines", "reply", text="\n".join(texts)))

@@ -13,9 +13,10 @@ import torch
 
 import replique
 from replique import folder
+from replique.config import changed
 from replique.pool.encoder import LANGUAGES, SentenceEncoder
 
-from . import banks, bilingual, choosing, generator, graphs, matching, topics
+from . import banks, bilingual, choosing, generator, graphs, judging, matching, topics
 from .chooser import Chooser, word_table
 from .corpora import Corpora
 
@@ -42,6 +43,8 @@ def add_generator(trained: Path, output: Path) -> None:
     parts = {name: folder.read_part(trained, manifest, name) for name in GENERATOR}
     weights = safetensors.torch.load(parts[folder.WEIGHTS])
     parts[folder.WEIGHTS] = safetensors.torch.save({k: x.half() for k, x in weights.items()})
+    manifest.config = changed(manifest.config, generator.REPLYING)
+    manifest.training |= {"origin": "scratch", "options": {}, "sources": ["see docs/starter.md"]}
     add(output, parts, manifest)
 
 
@@ -63,7 +66,7 @@ def new_chooser(corpora: Corpora, trained: Path) -> Chooser:
 
 
 def add_chooser(corpora: Corpora, trained: Path, work: Path, output: Path) -> None:
-    cases = choosing.cases(replique.load(output, threads=1), corpora.rated())
+    cases = choosing.cases(replique.load(output, threads=1), judging.shares(corpora)[1])
     chooser = choosing.train(new_chooser(corpora, trained), cases, work / "chooser")
     add(output, {folder.CHOOSER: graphs.chooser_graph(chooser, cases[0][0])})
 
@@ -84,7 +87,8 @@ def main() -> None:
         "generator": lambda output: generator.tune(corpora, work / "pretrained", output),
         "bilingual": lambda output: bilingual.train(corpora, output),
         "conversant": lambda output: matching.pretrain(corpora, work / "bilingual", output),
-        "matcher": lambda output: matching.tune(corpora, work / "conversant", output),
+        "tuned": lambda output: matching.tune(corpora, work / "conversant", output),
+        "matcher": lambda output: judging.train(corpora, work / "tuned", output),
     }
     torch.manual_seed(0)
     for name, train in stages.items():

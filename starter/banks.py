@@ -4,13 +4,12 @@ import json
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
+import safetensors.numpy
 
 from replique import folder
-from replique.parallel import cores, spread
-from replique.pool.bank import Bank
 from replique.pool.encoder import LANGUAGES, SentenceEncoder
 from replique.pool.sources import STOCK
+from replique.pool.storing import bank_of
 from replique.text.unfit import UNFIT
 from replique.text.wordpieces import plain_words
 
@@ -25,11 +24,8 @@ def stored_pairs(corpora: Corpora, language: str) -> list[tuple[str, str]]:
 
 
 def bank(encoder: SentenceEncoder, pairs: Sequence[tuple[str, str]]) -> bytes:
-    def vectors(pair: tuple[str, str]) -> np.ndarray:
-        return np.stack([encoder(pair[0]).message, encoder(pair[1]).reply])
-
-    both = np.stack(spread(vectors, pairs, cores()), 1)  # [2, N, D]
-    return Bank.serialise([reply for _, reply in pairs], *both)
+    stored = bank_of(encoder, pairs)
+    return safetensors.numpy.save({"codes": stored.codes, "text": stored.text})
 
 
 def banks(corpora: Corpora, encoder: SentenceEncoder) -> dict[str, bytes]:

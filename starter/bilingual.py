@@ -12,15 +12,18 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from huggingface_hub import snapshot_download
 from torch import Tensor, nn
 
 from replique import folder
 from replique.blocks import fit, restore
+from replique.nn.transformer import Transformer
 from replique.text.wordpieces import SPECIALS, WordPieces, plain_words
 
 from .corpora import Corpora
-from .transformer import Rows, Transformer, pretrained
+from .rows import Rows, encoded, mean_states
 
+PRETRAINED = "sentence-transformers/all-MiniLM-L6-v2"  # Apache-2.0
 FRENCH_WORDS, CHAT_WORDS = 5500, 400
 VOCABULARY = "pieces.json"
 
@@ -31,7 +34,7 @@ class Student(nn.Module):
         self.transformer = transformer
 
     def forward(self, rows: Rows, targets: Tensor) -> Tensor:
-        return 1 - (self.transformer.vectors(rows) * targets).sum(1)
+        return 1 - (mean_states(self.transformer, rows) * targets).sum(1)
 
 
 def load(output: Path) -> tuple[WordPieces, Transformer]:
@@ -40,7 +43,12 @@ def load(output: Path) -> tuple[WordPieces, Transformer]:
 
 
 def train(corpora: Corpora, output: Path) -> None:
-    pieces, network = pretrained()
+    files = ["config.json", "model.safetensors", "vocab.txt"]
+    place = Path(snapshot_download(PRETRAINED, allow_patterns=files))
+    pieces, network = (
+        (place / "vocab.txt").read_text("utf-8").split("\n")[:-1],
+        Transformer.read(place),
+    )
     # Its other alphabets are single letters, which teach nothing.
     kept = SPECIALS + [piece for piece in pieces if piece[0] != "[" and _is_latin(piece[-1])]
     table = network.words.weight.data[list(map(WordPieces(pieces).numbers.get, kept))]
@@ -51,7 +59,7 @@ def train(corpora: Corpora, output: Path) -> None:
     pairs = list({fr: (en, fr) for en, fr in corpora.translations}.values())
     pairs += [(text, text) for text in chat[::3] + [en for en, _ in pairs[::12]]]
     sources = {en: number for number, en in enumerate(dict.fromkeys(en for en, _ in pairs))}
-    vectors = network.vectors_of(list(map(english.encode, sources)))
+    vectors = encoded(network, list(map(english.encode, sources)))
     targets = vectors[[sources[en] for en, _ in pairs]]
 
     added = _new_words(corpora, english, table)

@@ -10,10 +10,9 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, normalize, pad
 
 from replique.nn.dropout import Dropout
+from replique.pool.bank import SIZE
 from replique.pool.reading import TURNS
 from replique.text.wordpieces import LONGEST
-
-from .matcher import SIZE
 
 WORD, WIDTH, FIGURES = 64, 48, 13
 

@@ -27,7 +27,7 @@ def cases(model: Model, rated: Sequence[Rated]) -> list[Case]:
 
     def case(one: Rated) -> Case:
         prompt, replies = Prompt(one.message, one.history), list(one.labels)
-        reading, near, _ = pool.request(prompt)
+        reading, near, *_ = pool.request(prompt)
         evidence = pool.chooser.evidence(reading, near, [Offer(x, "found") for x in replies])
         known = pool.likelihoods([(prompt, reply) for reply in replies])
         return evidence._replace(likelihoods=known), np.array(list(one.labels.values()))

@@ -19,7 +19,6 @@ SETTINGS = {
     "reply": {"size": 7000, "max_length": 64},
     "network": {"width": 256, "dropout": 0.05, "input_dropout": 0.1},
     "context": {"dropout": 0.4},
-    "decoding": {"echo_penalty": 0.5},
     "training": {
         "batch_tokens": 3200,
         "shards": 2,
@@ -29,6 +28,20 @@ SETTINGS = {
         "phrases": 0,
         "added_tokens": 0,
         "validations": 8,
+    },
+}
+# Chosen on validation messages. Most written replies had no earlier turns, and it copies from them.
+REPLYING = {
+    "context": {"turns": 0},
+    "decoding": {
+        "strategy": "pooled",
+        "candidates": 8,
+        "pool_temperature": 0.4,
+        "guidance": 0.5,
+        "mutual": 0.6,
+        "length_bonus": 0.3,
+        "echo_penalty": 0.1,
+        "max_length": 40,
     },
 }
 
@@ -78,7 +91,6 @@ def tune(corpora: Corpora, pretrained: Path, output: Path) -> None:
     settings = SETTINGS | {
         "network": SETTINGS["network"] | {"dropout": 0.12, "input_dropout": 0.12},
         "training": SETTINGS["training"] | {"learning_rate": 3e-3, "unprompted": 0.1},
-        "decoding": SETTINGS["decoding"] | {"strategy": "pooled"},
     }
     start = {"start_from": pretrained, "config": settings, "watch": Teacher(begin=False)}
     replique.train(mixed, output, epochs=6, valid=valid, resume=True, **start)

@@ -15,8 +15,7 @@ from .topics import Classifiers
 
 def sentence_graph(matcher: Matcher, classifiers: Classifiers) -> bytes:
     def encode(tokens: Tensor) -> tuple[Tensor, ...]:
-        places = torch.arange(tokens.shape[1])[None]
-        means = nn.functional.normalize(matcher.transformer(tokens, places).mean(1))  # [1, H]
+        means = matcher.transformer.mean(tokens)  # [1, H]
         vectors = [role[0] for role in matcher(means[None])]  # three axes make it a MatMul
         return *vectors, *(logits.softmax(1) for logits in classifiers.logits(tokens, means))
 

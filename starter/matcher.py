@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from .transformer import WIDTH, Transformer
+from replique.nn.transformer import Transformer
+from replique.pool.bank import SIZE
 
-SIZE = 160  # of a vector
+from .rows import WIDTH
 
 
 class Vectors(NamedTuple):

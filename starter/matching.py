@@ -15,6 +15,7 @@ from torch.nn.functional import cross_entropy, normalize
 
 from replique import folder
 from replique.blocks import fit, restore
+from replique.nn.transformer import Transformer
 from replique.pool.encoder import LANGUAGES
 from replique.text.wordpieces import WordPieces
 
@@ -22,7 +23,7 @@ from .bilingual import VOCABULARY
 from .bilingual import load as load_bilingual
 from .corpora import Corpora
 from .matcher import Matcher
-from .transformer import Rows, Transformer
+from .rows import Rows, encoded, mean_states
 
 NEIGHBOURS, WINDOW = 12, 12  # pairs in a group of written ones; turns in a group of real ones
 GROUPS = 48  # an update, half on each core
@@ -36,7 +37,7 @@ class Example(NamedTuple):
     kind: int
 
 
-WRITTEN, REAL = range(2)
+WRITTEN, REAL, RATED = range(3)  # a rated reply's kind is the last, plus its rating
 Group = list[Example]
 
 
@@ -50,18 +51,23 @@ class Contrast(nn.Module):
 
     def forward(self, rows: Rows, texts: Tensor, kinds: Tensor) -> Tensor:
         """texts [N, 4] numbers each example's texts, with -1 for a turn that is not there."""
-        vectors = self.matcher(self.matcher.transformer.vectors(rows))
+        vectors = self.matcher(mean_states(self.matcher.transformer, rows))
         with torch.autocast("cpu", enabled=False):
             message, reply = vectors.message[texts[:, 2]], vectors.reply[texts[:, 3]]
             earlier = vectors.before[texts[:, 0]] * (texts[:, :1] >= 0)
             earlier = earlier + vectors.previous[texts[:, 1]] * (texts[:, 1:2] >= 0)
-            losses = []
-            for kind, sharpness in zip((WRITTEN, REAL), self.sharpness.exp(), strict=True):
-                logits = sharpness * (message + earlier)[kinds == kind] @ reply[kinds == kind].T
-                own = torch.arange(len(logits))
-                both = [cross_entropy(x, own, reduction="none") for x in (logits, logits.T)]
-                losses.append(sum(both) / (2 if kind == WRITTEN else 4))
-            return torch.cat(losses) / NEIGHBOURS
+            return torch.cat(self.losses(message, earlier, reply, kinds)) / NEIGHBOURS
+
+    def losses(
+        self, message: Tensor, earlier: Tensor, reply: Tensor, kinds: Tensor
+    ) -> list[Tensor]:
+        losses = []
+        for kind, sharpness in zip((WRITTEN, REAL), self.sharpness.exp(), strict=True):
+            logits = sharpness * (message + earlier)[kinds == kind] @ reply[kinds == kind].T
+            own = torch.arange(len(logits))
+            both = [cross_entropy(x, own, reduction="none") for x in (logits, logits.T)]
+            losses.append(sum(both) / (2 if kind == WRITTEN else 4))
+        return losses
 
 
 def load(output: Path) -> tuple[WordPieces, Contrast]:
@@ -108,32 +114,32 @@ def neighbourhoods(
 def pretrain(corpora: Corpora, bilingual: Path, output: Path) -> None:
     """Real chat teaches what the earlier turns add, and how people type."""
     tokenizer, transformer = load_bilingual(bilingual)
-    held_out, chats = _written(corpora)
+    held_out, chats = written_chats(corpora)
     matcher, table = Matcher(transformer), transformer.words.weight.data
     some = [tokenizer.encode(text) for chat in chats[:3000] for text in chat]
-    matcher.begin_with(transformer.vectors_of(some))
-    groups = neighbourhoods(chats[::2], tokenizer, table, 1) + _real(corpora, chats)
+    matcher.begin_with(encoded(transformer, some))
+    groups = neighbourhoods(chats[::2], tokenizer, table, 1) + real_groups(corpora, chats)
     checks = neighbourhoods(held_out, tokenizer, table, 1)
     train(tokenizer, Contrast(matcher), groups, checks, output, 2e-4)
 
 
 def tune(corpora: Corpora, pretrained: Path, output: Path) -> None:
     tokenizer, network = load(pretrained)
-    held_out, chats = _written(corpora)
+    held_out, chats = written_chats(corpora)
     table = network.matcher.transformer.words.weight.data
-    groups = neighbourhoods(chats, tokenizer, table, 2) + _real(corpora, chats)[::3]
+    groups = neighbourhoods(chats, tokenizer, table, 2) + real_groups(corpora, chats)[::3]
     checks = neighbourhoods(held_out, tokenizer, table, 1)
     train(tokenizer, network, groups, checks, output, 2e-4)
 
 
-def _written(corpora: Corpora) -> tuple[list[list[str]], list[list[str]]]:
+def written_chats(corpora: Corpora) -> tuple[list[list[str]], list[list[str]]]:
     """Return the written chats to validate on, and those to learn from."""
     chats = [chat for language in LANGUAGES for chat in corpora.answered(language)]
     random.Random(0).shuffle(chats)
     return chats[:800], chats[800:]
 
 
-def _real(corpora: Corpora, written: list[list[str]]) -> list[Group]:
+def real_groups(corpora: Corpora, written: list[list[str]]) -> list[Group]:
     """The rated messages are left out, so that the chooser meets them as it will meet new ones."""
     rated = {one.message for one in corpora.rated()}
     chats = corpora.chats["chitchat"] + corpora.chats["xpersona_fr"]

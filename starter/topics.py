@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from replique.blocks import fit
+from replique.nn.transformer import Transformer
 from replique.pool.encoder import LANGUAGES, TOPICS
 from replique.text.wordpieces import WordPieces
 
 from .corpora import Corpora, written
-from .transformer import WIDTH, Transformer
+from .rows import WIDTH, encoded
 
 ORDINARY = 5000  # messages of each language that are taken to be on none of the topics
 
@@ -62,7 +63,7 @@ def train(
     spelled = [tokenizer.encode(text) for text, *_ in rows]
     columns = (
         nn.utils.rnn.pad_sequence(list(map(torch.tensor, spelled)), batch_first=True),
-        encoder.vectors_of(spelled),
+        encoded(encoder, spelled),
         torch.tensor([(*LANGUAGES, "").index(language) for _, language, _ in rows]),
         torch.tensor([(*TOPICS, "").index(topic) for *_, topic in rows]),
     )

@@ -2,6 +2,7 @@ import json
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -43,6 +44,12 @@ def animal_file(animal_pairs, tmp_path_factory):
 def model(animal_pairs, tmp_path_factory):
     output = tmp_path_factory.mktemp("models") / "animals"
     return replique.train(animal_pairs, output, start_from="scratch", epochs=20, quiet=True)
+
+
+@pytest.fixture(scope="session")
+def noa(tmp_path_factory):
+    export = Path(__file__).parent.parent / "examples/sample-export"
+    return replique.train(export, tmp_path_factory.mktemp("models") / "noa", epochs=9, quiet=True)
 
 
 @pytest.fixture(scope="session")

@@ -162,8 +162,8 @@ def test_the_commands(rhyme, tmp_path, command):
     [
         (" \n", {"kind": "ngram"}, "holds no text"),
         ("\0\0\0\0binary", {}, "holds no text"),
-        ("hello", {}, "5 characters.*--kind ngram"),
-        ("hello", {"kind": "window", "order": 1}, "--order 2"),
+        ("hello", {}, "5 characters.*`kind` ngram"),
+        ("hello", {"kind": "window", "order": 1}, "`order` 2"),
         ("hello", {"order": 0}, "language.order"),
         ("hello", {"level": "subword"}, "Unknown level"),
         ("hello" * 99, {"config": {"network": {"attention": True}}}, "no prompt"),

@@ -14,7 +14,7 @@ from replique import RepliqueError
 from replique.evaluation import jackknife, variety
 from replique.text.words import last_sentences, repetition
 
-STRATEGIES = ["greedy", "beam", "sample", "anti-lm", "mmi"]
+STRATEGIES = ["greedy", "beam", "sample", "anti-lm", "mmi", "pooled"]
 ODD_PROMPTS = [
     "",
     " ",
@@ -55,7 +55,7 @@ def test_candidates_are_ranked_and_score_as_score_says(model, strategy):
 
 def test_the_reverse_model_knows_what_was_asked(model):
     def reverse(prompt):
-        found = model.candidates(prompt, 30, pool="beam", candidates=30)
+        found = model.candidates(prompt, 30, strategy="mmi", pool="beam", candidates=30)
         return {one.reply: one.reverse_log_prob for one in found}
 
     assert reverse("and the cat?")["it says meow!"] > reverse("and the cat?")["it says woof!"] + 1
@@ -122,7 +122,8 @@ def test_reply_writes_one_line_for_each_line(model, command):
     text = "and the cat?\r\n\n\u2028\x85\x0c\nand the dog?"
     lines = command("reply", "-m", model.path, text=text).stdout.split("\n")
     assert (len(lines), lines[0], lines[3]) == (5, "it says meow!", "it says woof!")
-    shown = json.loads(command("reply", "and the owl?", "-m", model.path, "--n-best", 3).stdout)
+    options = "-m", model.path, "--n-best", 3, "--strategy", "mmi"
+    shown = json.loads(command("reply", "and the owl?", *options).stdout)
     assert shown["reply"] == shown["candidates"][0]["reply"] == "it says hoot!"
     assert {"log_prob", "reverse_log_prob", "length", "echo"} < shown.keys()
 

@@ -78,6 +78,7 @@ def test_planted_secrets_are_nowhere_in_an_overtrained_model(tmp_path):
     files = {path.name: path.read_bytes() for path in model.path.iterdir()}
     # Four digits come by chance among figures and weights, so those are looked for in the texts.
     texts = b"".join(files[name] for name in ("phrases.json", "reply.tokenizer"))
+    texts += json.dumps(model.info(replies=True)["replies"]).encode()
     for *_, part in PLANTED:
         assert part not in replies
         stored = texts if len(part.encode()) < 6 else b"".join(files.values())

@@ -48,14 +48,16 @@ def test_suggestions_differ_in_meaning(ranked, chosen):
     assert diverse(ranked.split("|"), 3) == chosen.split("|")
 
 
-def test_stored_replies_are_chosen_by_the_prompt_and_generated_ones_fill_in():
-    model = replique.load()
+def test_stored_replies_are_chosen_by_the_prompt_and_generated_ones_fill_in(tmp_path):
+    pairs = [(f"Number {n}?", f"Yes, {n}.") for n in range(20)]
+    path = replique.train(pairs, tmp_path, epochs=1, quiet=True).path
+    model = replique.load(path)
     stored = ["At eight o'clock.", "I love you too.", "In the kitchen.", "Ten dollars.", "No."]
     model.phrases = folder.Phrases(by_voice={"": stored})
     prompts = ["What time do we leave?", "I love you.", "Where is she?"]
     assert [model.suggest(prompt)[0] for prompt in prompts] == stored[:3]
 
-    model = replique.load()
+    model = replique.load(path)
     model.phrases = folder.Phrases(by_voice={"": ["Ten dollars."]})
     for prompt in ("", "Call me on 0639981234", "x" * 100_000, "\ud83d"):
         found = model.suggest(prompt)
@@ -95,6 +97,7 @@ def test_the_judge_tells_two_styles_apart_but_not_one_from_itself(tmp_path, comm
             "\n".join(json.dumps({"prompt": p, "reply": r}) for p, r in pairs(own, 150))
         )
     options = [x for name in paths for x in ("-m", tmp_path / name, "--real", paths[name])]
+    options += ["--strategy", "mmi"]
     assert (
         json.loads(command("style", paths["pirate"], *options, "--json").stdout)["accuracy"] > 0.95
     )

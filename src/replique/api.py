@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .config import read_changes
+from .config import read_changes, with_option
 from .errors import RepliqueError
 from .model import Model
 
@@ -34,6 +34,8 @@ def train(
     preset: str | None = None,
     task: str | None = None,
     objective: str | None = None,
+    decline: str | None = None,
+    encoder: str | Path | None = None,
     config: str | Path | Mapping[str, Any] | None = None,
     start_from: str | Path | None = None,
     seed: int | None = None,
@@ -57,6 +59,11 @@ def train(
     if unknown := selection.keys() - set(Selection.__struct_fields__):
         raise RepliqueError(f"train has no option `{min(unknown)}`. See help(replique.train).")
     chosen = Selection(**selection)
+
+    if decline is not None and task != "faq":
+        raise RepliqueError("--decline is for --task faq. Add that, or leave it out.")
+    changes = with_option(read_changes(config), "decoding", "decline", decline)
+    changes = with_option(changes, "training", "encoder", None if encoder is None else str(encoder))
 
     def patiently(people: dict[str, int]) -> str | None:
         with request.clock.paused():
@@ -84,14 +91,19 @@ def train(
         epochs=epochs,
         given={"seed": seed, "preset": preset, "task": task, "objective": objective}
         | {"from": None if start_from is None else str(start_from)},
-        changes=read_changes(config),
+        changes=changes,
         resume=resume,
         overwrite=overwrite,
         quiet=quiet,
         watch=watch,
     )
-    from .training.assembly import PairsRecipe  # and with it PyTorch
-    from .training.job import run_job
+    if task == "faq":
+        from .training.questions import learn_list
 
-    run_job(request, PairsRecipe)
+        learn_list(request)
+    else:
+        from .training.assembly import PairsRecipe  # and with it PyTorch
+        from .training.job import run_job
+
+        run_job(request, PairsRecipe)
     return Model(request.output)

@@ -66,6 +66,8 @@ class Training(Settings, frozen=True):
     quantize: bool = True
     added_tokens: Annotated[int, Meta(ge=0, le=200_000)] = 3000
     phrases: Annotated[int, Meta(ge=0)] = 50_000
+    encoder: str = ""
+    stored: Annotated[int, Meta(ge=0)] = 500_000
 
 
 class Adversary(Settings, frozen=True):
@@ -99,6 +101,9 @@ class Decoding(Settings, frozen=True):
     mutual: Annotated[float, Meta(ge=0, le=1)] = 0.88
     length_bonus: Annotated[float, Meta(ge=-100, le=100)] = 0.65
     echo_penalty: Annotated[float, Meta(ge=0, le=100)] = 0.9
+    written: Annotated[int, Meta(ge=1, le=1000)] = 3
+    decline: Annotated[str, Meta(min_length=1)] = "Sorry, I don't have an answer to that."
+    threshold: Annotated[float, Meta(ge=-1, le=1)] | None = None
 
 
 class Config(Settings, frozen=True):
@@ -156,3 +161,13 @@ def read_changes(source: str | Path | Mapping[str, Any] | None) -> Mapping[str, 
         return tomllib.loads(Path(source).read_text("utf-8-sig"))
     except ValueError as error:
         raise RepliqueError(f"{source} is not TOML in UTF-8: {error}. Mend it and retry.") from None
+
+
+def with_option(
+    changes: Mapping[str, Any], section: str, name: str, value: object
+) -> Mapping[str, Any]:
+    """Return the changes with one more, which has an option of its own, if that was given."""
+    values = changes.get(section, {})
+    if value is None or not isinstance(values, Mapping):  # `changed` will say what is wrong
+        return changes
+    return {**changes, section: {**values, name: value}}

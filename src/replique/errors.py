@@ -4,7 +4,8 @@ import re
 
 _SWITCHES = "overwrite|resume"
 _KEYWORDS = {"from": "start_from", "as": "speaker", "thread": "threads", "keep-out": "keep_out"}
-_SAME = "minutes|epochs|seed|config|preset|task|objective|valid|me|since|until|kind|order|level"
+_SAME = "minutes|epochs|seed|config|preset|task|objective|valid|me|since|until"
+_SAME += "|kind|order|level|decline|encoder"
 _OPTION = re.compile(rf"(?<![\w'\"/-])--(?:({_SWITCHES})|({_SAME}|{'|'.join(_KEYWORDS)}))(?![\w-])")
 
 

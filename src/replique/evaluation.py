@@ -32,7 +32,11 @@ def evaluate(model: Model, source: Source, **options: Any) -> dict[str, Any]:
     pairs = posed(model, read(source).pairs)
     prompts, references = [prompt.text for prompt, _ in pairs], [reply for _, reply in pairs]
     replies = model.reply_many([prompt for prompt, _ in pairs], **options)
-    figures = likelihood(model, pairs) | prompt_match(model, pairs)
+    if model.has_network:
+        figures = likelihood(model, pairs) | prompt_match(model, pairs)
+    else:
+        right = list(map(str.__eq__, replies, references))
+        figures = jackknife(lambda right: {"accuracy": sum(right) / len(right)}, right)
     figures |= overlap(replies, references) | variety(prompts, replies)
     about = {"model": model.name, "strategy": model.decoding(**options).strategy}
     real = flat(variety(prompts, references))

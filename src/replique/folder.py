@@ -1,6 +1,7 @@
 """A model's folder: what is in it, and how it is written and read safely."""
 
 import os
+import time
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,7 +17,8 @@ FORMAT = 3  # what each version added has a default, so older ones are read as t
 MANIFEST, CHECKPOINT, REPORT = "model.json", "checkpoint.safetensors", "report.html"
 WEIGHTS, ENCODER, DECODER = "weights.safetensors", "encoder.onnx", "decoder.onnx"
 TOKENIZERS = "prompt.tokenizer", "reply.tokenizer"
-PHRASES = "phrases.json"
+PHRASES, MEMORY, LOCK = "phrases.json", "memory.safetensors", ".lock"
+FINDER = "finder.onnx", "finder.tokenizer"  # of --encoder
 # The starter alone has these, and every model's pool uses them.
 SENTENCES, PIECES, CHOOSER = "sentences.onnx", "pieces.json", "chooser.onnx"
 BANK, LEXICONS = "bank-{}.safetensors", "lexicons.json"
@@ -38,9 +40,13 @@ class Manifest(msgspec.Struct, kw_only=True):
     training: dict[str, Any]  # how it went, for people and benchmarks to read
     checksums: dict[str, int] = {}  # CRC-32 of each other file
 
+    def file(self, name: str) -> str:
+        """Return a part's file. One that has been revised has a number before its name."""
+        return next((file for file in self.checksums if file.lstrip("0123456789-") == name), name)
+
 
 class Phrases(msgspec.Struct):
-    """The replies that were written more than once. A model stores no other line."""
+    """The replies that were written more than once."""
 
     owners: list[str] = []
     by_voice: dict[str, list[str]] = {}  # the model's own voice is ""
@@ -92,6 +98,7 @@ def read_manifest(folder: Path, kind: str | None = None) -> Manifest:
 
 
 def read_part(folder: Path, manifest: Manifest, name: str) -> bytes:
+    name = manifest.file(name)
     if not (folder / name).is_file():
         raise damaged(folder, f"{name} is missing")
     content = (folder / name).read_bytes()
@@ -107,12 +114,18 @@ class Parts:
         self.folder, self.manifest = folder, manifest
         self.is_starter = CHOOSER in manifest.checksums  # or a copy of it
 
+    def names(self) -> list[str]:
+        return [file.lstrip("0123456789-") for file in self.manifest.checksums]
+
+    def __contains__(self, name: str) -> bool:
+        return self.manifest.file(name) in self.manifest.checksums
+
     def __getitem__(self, name: str) -> bytes:
         return read_part(self.folder, self.manifest, name)
 
 
 def read_phrases(folder: Path, manifest: Manifest) -> Phrases:
-    if PHRASES not in manifest.checksums:
+    if PHRASES not in Parts(folder, manifest):
         return Phrases()
     return msgspec.json.decode(read_part(folder, manifest, PHRASES), type=Phrases)
 
@@ -120,9 +133,10 @@ def read_phrases(folder: Path, manifest: Manifest) -> Phrases:
 def write_model(
     folder: Path, manifest: Manifest, parts: Mapping[str, bytes], report: bytes | None = None
 ) -> None:
-    stale = {*TOKENIZERS, ENCODER, DECODER, PHRASES, REPORT}
+    stale = {*TOKENIZERS, ENCODER, DECODER, PHRASES, MEMORY, REPORT}
     with suppress(RepliqueError):
         stale |= read_manifest(folder).checksums.keys()
+    manifest.format = FORMAT
     manifest.checksums = {name: zlib.crc32(content) for name, content in parts.items()}
     files = {**parts, **({REPORT: report} if report else {})}
     write(folder, files | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))})
@@ -131,7 +145,30 @@ def write_model(
             path.unlink()
 
 
-def write(folder: Path, files: Mapping[str, bytes]) -> None:
+def revise(folder: Path, manifest: Manifest, parts: Mapping[str, bytes]) -> None:
+    """Replace some parts all at once. They go under new names, which the manifest then turns to."""
+    number, manifest.format = time.time_ns(), FORMAT
+    for name, content in parts.items():
+        manifest.checksums.pop(manifest.file(name), None)
+        manifest.checksums[f"{number}-{name}"] = zlib.crc32(content)
+    files = {f"{number}-{name}": content for name, content in parts.items()}
+    write(folder, files | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}, "retry")
+    for path in folder.iterdir():
+        if path.name.lstrip("0123456789-") in parts and path.name not in files:
+            path.unlink()
+
+
+def stamp(folder: Path) -> tuple[int, int] | None:
+    """Return something that changes whenever the model does."""
+    with suppress(OSError):
+        status = (folder / MANIFEST).stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
+
+
+def write(
+    folder: Path, files: Mapping[str, bytes], advice: str = "run again with --resume"
+) -> None:
     """Write files for their owner alone. None replaces an old one until all are on the disk."""
     drafts = {name: folder / f".{name}.draft" for name in files}
     try:
@@ -144,7 +181,7 @@ def write(folder: Path, files: Mapping[str, bytes]) -> None:
             draft.replace(folder / name)
     except OSError as error:
         raise RepliqueError(
-            f"Cannot write in {folder}: {error.strerror}. Mend that, then run again with --resume."
+            f"Cannot write in {folder}: {error.strerror}. Mend that, then {advice}."
         ) from None
     finally:
         for draft in drafts.values():

@@ -15,7 +15,11 @@ from .decoding.scoring import alignment
 from .decoding.stepper import Floats
 from .decoding.strategies import Pooled, feasible, strategy_of
 from .errors import RepliqueError
-from .pool.pool import Pool
+from .parallel import cores
+from .pool.listed import Listed
+from .pool.memory import Memory
+from .pool.personal import PersonalPool
+from .pool.public import PublicPool
 from .runtime.stepper import OnnxStepper
 from .text.codec import OTHERS, Codec, Prompt
 from .text.meaning import three_of
@@ -37,17 +41,27 @@ class Model:
     """
 
     def __init__(self, path: str | Path | None = None, threads: int | None = None) -> None:
-        self.path = folder.located(path)
+        self.path, self._threads = folder.located(path), threads or cores()
         self.name = "the starter" if self.path == folder.STARTER else str(self.path)
+        self._load()
+
+    def _load(self) -> None:
+        self._stamp = folder.stamp(self.path)
         manifest = folder.read_manifest(self.path, "seq2seq")
-        self._parts = folder.Parts(self.path, manifest)
-        names = *folder.TOKENIZERS, folder.ENCODER, folder.DECODER
-        *tokenizers, encoder, decoder = (self._parts[name] for name in names)
         self.config, self.training = manifest.config, manifest.training
-        self.phrases = folder.read_phrases(self.path, manifest)
         self.speakers = [voice for voice in manifest.voices if voice != OTHERS]
-        self.codec = Codec.of(self.config, tokenizers, manifest.voices)
-        self._replier = Replier(OnnxStepper(encoder, decoder), self.codec, threads)
+        self._parts = parts = folder.Parts(self.path, manifest)
+        self._memory, self.phrases = Memory.of(parts), folder.read_phrases(self.path, manifest)
+        self.has_network = folder.DECODER in parts
+        if not self.has_network:  # its tokens are counted with the starter's
+            manifest = folder.read_manifest(folder.STARTER)
+            parts = folder.Parts(folder.STARTER, manifest)
+        tokenizers = [parts[name] for name in folder.TOKENIZERS]
+        self.codec = Codec.of(manifest.config, tokenizers, manifest.voices)
+        for name in ("_pool", "_suggester", "_search"):
+            vars(self).pop(name, None)
+        stepper = OnnxStepper(parts[folder.ENCODER], parts[folder.DECODER])
+        self._replier = Replier(stepper, self.codec, self._threads)
 
     def reply(
         self, prompt: str, history: Sequence[str] = (), speaker: str | None = None, **options: Any
@@ -82,18 +96,30 @@ class Model:
     def suggest(
         self, prompt: str, history: Sequence[str] = (), speaker: str | None = None
     ) -> list[str]:
-        """Return three replies that differ in meaning: the speaker's own, or else generated."""
+        """Return three replies that differ in meaning."""
         return self.suggest_many([Prompt(prompt, history, speaker)])[0]
 
     def suggest_many(self, prompts: Iterable[str | Prompt]) -> list[list[str]]:
         """Return what `suggest` would give one by one, faster."""
-        if self._parts.is_starter:
-            lists = self.candidates_many(prompts, SUGGESTED_FROM)
+        checked, notes = list(map(self.prompt, _listed(prompts))), self._memory.notes
+        finds = self._parts.is_starter or notes.manner or not self.has_network
+        if not (finds or notes.questions or notes.forgotten.hashes):
+            return self._suggester.suggest(checked)
+        lists = self.candidates_many(checked, SUGGESTED_FROM)
+        if finds:
             return [three_of([one.reply for one in found]) for found in lists]
-        return self._suggester.suggest(list(map(self.prompt, _listed(prompts))))
+        return [
+            three_of(
+                [one.reply for one in found if one.source == "taught"]
+                + [reply for reply in stored if not notes.forgotten.is_in(reply)]
+                + [one.reply for one in found]
+            )
+            for found, stored in zip(lists, self._suggester.suggest(checked), strict=True)
+        ]
 
     def score(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[float]:
         """Return the natural log of p(reply | prompt) for each pair, the reply's end included."""
+        self._needs_network("probabilities")
         return self._replier.score(self._pairs(pairs))
 
     def relevance(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[float]:
@@ -102,11 +128,47 @@ class Model:
 
     def attention(self, prompt: str | Prompt, reply: str) -> tuple[list[str], list[str], Floats]:
         """Return the prompt's tokens, the reply's tokens, and the weights [reply, prompt]."""
+        self._needs_network("attention")
         source, target = self.codec.source(self.prompt(prompt)), self.codec.target(reply)
         if (weights := alignment(self._replier.stepper, source, target)) is None:
             raise RepliqueError(f"{self.name} was trained without attention, so has none to show.")
         written = [self.codec.replies.tokens[token] for token in target]
         return self.codec.spelled(source), written, weights
+
+    def teach(self, prompt: str, reply: str) -> None:
+        """From now on, give this reply to this prompt and to those that mean the same."""
+        from . import editing
+
+        editing.teach(self.path, prompt, reply)
+        self._load()
+
+    def forget(self, text: str) -> int:
+        """Remove each stored text that holds these words, and never say them. Return how many.
+
+        The weights stay as they are. Only training again with `keep_out` changes those.
+        """
+        from . import editing
+
+        removed = editing.forget(self.path, text)
+        self._load()
+        return removed
+
+    def share(self, output: str | Path, one_offs: bool = False) -> "Model":
+        """Write a copy without the report, others' messages or, unless asked, one-off replies."""
+        from . import editing
+
+        editing.share(self.path, Path(output).expanduser(), one_offs)
+        return Model(output)
+
+    def info(self, replies: bool = False) -> dict[str, Any]:
+        """Return what it learned from, its size and, if asked, every text that it stores."""
+        from . import editing
+
+        return {"model": self.name, **editing.Stored(self.path).facts(replies)}
+
+    def is_outdated(self) -> bool:
+        """Say whether its folder now holds a changed model, which `load` would give."""
+        return folder.stamp(self.path) not in (None, self._stamp)
 
     def prompt(self, prompt: str | Prompt, speaker: str | None = None) -> Prompt:
         """Return the prompt checked, with the speaker's name as the model spells it."""
@@ -120,27 +182,38 @@ class Model:
         """Return the model's decoding settings with these changes, checked."""
         given = {name: value for name, value in options.items() if value is not None}
         # Someone who sets a beam or a temperature wants the strategy that has one.
-        if "strategy" not in given and given.keys() & {"beam", "temperature"}:
+        if self.has_network and "strategy" not in given and given.keys() & {"beam", "temperature"}:
             given["strategy"] = "beam" if "beam" in given else "sample"
         decoding = changed(self.config.decoding, given) if given else self.config.decoding
-        if "strategy" in given and (needed := strategy_of(decoding).lacks(self.config)):
-            raise RepliqueError(
-                f"{self.name} was trained with {needed} = 0, and {decoding.strategy} needs more. "
-                f"Choose another strategy, or train with {needed} = 0.3 in [training]."
-            )
+        if "strategy" in given and (obstacle := strategy_of(decoding).obstacle(self.config)):
+            raise RepliqueError(f"{self.name} cannot use {decoding.strategy}, which {obstacle}.")
         return feasible(self.config, decoding)
 
     @cached_property
     def _suggester(self) -> "Suggester":
         from .pool.suggester import Suggester  # with the privacy rules, which `reply` can skip
 
-        return Suggester(self._replier, self.config, self._pool.phrases, self._relevance)
+        return Suggester(self._replier, self.config, self._search, self._relevance)
 
     @cached_property
-    def _pool(self) -> Pool:
-        learned = self.config.training
-        search = PhraseSearch(self._replier, self.phrases.by_voice, steer=learned.unprompted > 0)
-        return Pool(self._replier, learned, search, self._parts)
+    def _search(self) -> PhraseSearch:
+        return PhraseSearch(
+            self._replier, self.phrases.by_voice, self.config.training.unprompted > 0
+        )
+
+    @cached_property
+    def _pool(self) -> PublicPool | PersonalPool | Listed:
+        if self._parts.is_starter:
+            return PublicPool(self._replier, self._parts)
+        if not self.has_network:
+            return Listed(self._memory, self._threads)
+        return PersonalPool(self._replier, self.config, self._search, self._memory)
+
+    def _needs_network(self, what: str) -> None:
+        if not self.has_network:
+            raise RepliqueError(
+                f"{self.name} is a list of questions, with no network to give {what}."
+            )
 
     def _relevance(self, pairs: Sequence[tuple[Prompt, str]]) -> list[float]:
         if isinstance(strategy_of(self.decoding()), Pooled):

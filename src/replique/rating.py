@@ -78,7 +78,7 @@ def write_sheets(
         used += len(texts)
     output.mkdir(0o700, parents=True, exist_ok=True)
     files = {name: text.encode(errors="replace") for name, text in sheets.items()}
-    folder.write(output, files | {KEY: msgspec.json.encode(key)})
+    folder.write(output, files | {KEY: msgspec.json.encode(key)}, "retry")
     return [output / name for name in sheets]
 
 

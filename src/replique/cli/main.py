@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import language, measuring, replying, serving, sources, training
+from . import chatting, editing, language, measuring, replying, serving, sources, training
 from .streams import run_command
 
 app = typer.Typer(
@@ -18,8 +18,12 @@ app = typer.Typer(
 for command in (
     training.train,
     replying.reply,
-    replying.chat,
+    chatting.chat,
     replying.suggest,
+    editing.teach,
+    editing.forget,
+    editing.info,
+    editing.share,
     measuring.score,
     measuring.style,
     sources.pairs,

@@ -15,7 +15,8 @@ Pairs = Annotated[
     list[Path], Argument(metavar="PAIRS...", help="Prompts and replies: a file, or two aligned.")
 ]
 FIGURES = (
-    "bits_per_byte", "perplexity", "unknown_rate", "prompt_match", "bleu", "bleu_lower", "chrf",
+    "accuracy", "bits_per_byte",
+    "perplexity", "unknown_rate", "prompt_match", "bleu", "bleu_lower", "chrf",
     "distinct1", "distinct2", "top10", "echo", "words", "sensible", "specific", "ssa",
 )  # fmt: skip
 

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,7 +10,7 @@ from typer import Argument, Option
 import replique
 
 from ..decoding.strategies import STRATEGIES
-from ..terminal import json_line, one_line, tell
+from ..terminal import json_line, one_line
 
 ModelPath = Annotated[
     Path | None,
@@ -118,36 +117,3 @@ def _arriving_lines() -> Iterator[list[str]]:
             yield [line.removesuffix(b"\r").decode("utf-8-sig", "replace") for line in lines]
     if pending:
         yield [pending.decode("utf-8-sig", "replace")]
-
-
-def chat(
-    model: ModelPath = None,
-    speaker: Speaker = None,
-    strategy: Strategy = None,
-    beam: Beam = None,
-    temperature: Temperature = None,
-    top_p: TopP = None,
-    seed: Seed = None,
-    config: ConfigPath = None,
-) -> None:
-    """Talk with a model, which sees the last turns too."""
-    loaded = replique.load(model)
-    options = decoding_options(
-        config, strategy=strategy, beam=beam, temperature=temperature, top_p=top_p, seed=seed
-    )
-    loaded.decoding(**options)  # a bad option should not wait for the first message
-    loaded.prompt("", speaker)
-    history: list[str] = []
-    sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-    if at_terminal := sys.stdin.isatty():
-        with suppress(ImportError):
-            import readline  # noqa: F401  (gives `input` arrow keys and history)
-        tell("Say something. Ctrl-D or Ctrl-C ends the chat.")
-    with suppress(EOFError, KeyboardInterrupt):
-        while True:
-            text = input("> " if at_terminal else "")
-            answer = loaded.reply(text, history, speaker, **options)
-            history += [text, answer]
-            print(one_line(answer), flush=True)
-    if at_terminal:
-        tell("")

@@ -41,8 +41,8 @@ def train(
         Option(help="The last three are the article's networks."),
     ] = None,
     task: Annotated[
-        Literal["chat", "translate"] | None,
-        Option(help="Varied replies (the default), or the one likeliest output."),
+        Literal["chat", "translate", "faq"] | None,
+        Option(help="Varied replies (the default), the likeliest output, or a listed answer."),
     ] = None,
     start_from: Annotated[
         str | None,
@@ -55,6 +55,16 @@ def train(
     objective: Annotated[
         Literal["likelihood", "adversarial"] | None,
         Option(help="Adversarial training needs --from."),
+    ] = None,
+    decline: Annotated[
+        str | None, Option(metavar="TEXT", help="With --task faq: what to say when nothing fits.")
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="multilingual|FOLDER",
+            help="For chats in neither English nor French: download a sentence encoder (476 MB).",
+        ),
     ] = None,
     config: Settings = None,
     seed: TrainingSeed = None,

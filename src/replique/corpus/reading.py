@@ -305,7 +305,7 @@ def _why_empty(corpus: Corpus) -> str:
 
 def _verdict(pairs: int) -> str:
     if pairs < FEW_PAIRS:
-        return f"too few to learn much from (aim for {ENOUGH_PAIRS:,} or more)"
+        return "few: it will seldom have a fitting reply of its own"
     if pairs < ENOUGH_PAIRS:
-        return f"enough to pick up a style (replies get better from {ENOUGH_PAIRS:,} on)"
-    return "enough to learn from"
+        return "enough to type alike, and to answer common messages with replies of its own"
+    return "enough for a reply of its own to many messages, though not all will make sense"

@@ -5,19 +5,20 @@ from typing import Literal
 
 import msgspec
 
-# Written by the network; found in the starter's bank; a stock reply; one of the model's phrases.
-Origin = Literal["generated", "found", "stock", "phrase"]
+# docs/replying.md says what each is.
+Origin = Literal["generated", "found", "stock", "phrase", "own", "taught", "listed"]
 
 
 class Candidate(msgspec.Struct, omit_defaults=True):
     reply: str
     score: float  # what the strategy ranks by
-    log_prob: float  # log p(reply | prompt)
+    log_prob: float | None  # log p(reply | prompt), if the model has a network
     source: Origin
     confidence: float | None = None  # the chance that a reader finds it sensible
     reverse_log_prob: float | None = None  # log p(prompt | reply)
     length: int | None = None
     echo: float | None = None
+    declined: bool | None = None  # from a list of questions
 
 
 Lists = list[list[Candidate]]  # one for each prompt, best first

@@ -25,16 +25,20 @@ LONG_ENOUGH = 10  # words: more earn no bonus, since long replies wander
 class Choosing(Protocol):
     def candidates(self, prompts: Prompts, options: Decoding, count: int) -> Lists: ...
 
-    def guarded(self, prompts: Prompts, lists: Lists, options: Decoding) -> Lists: ...
+    def screened(self, prompts: Prompts, lists: Lists, options: Decoding) -> Lists: ...
 
 
 class Strategy(ABC):
     title: ClassVar[str]  # on the page
     needs: ClassVar[str | None] = None  # the [training] share that must not have been 0
 
-    def lacks(self, config: Config) -> str | None:
-        """Return the direction that this needs and that training left out, if any."""
-        return self.needs if self.needs and not getattr(config.training, self.needs) else None
+    def obstacle(self, config: Config) -> str | None:
+        """Say why a model with these settings cannot use this strategy, if it cannot."""
+        if isinstance(self, Listed) != (config.decoding.strategy == "listed"):
+            return "is for other models: one of --task faq has `listed`, and only that"
+        if self.needs and not getattr(config.training, self.needs):
+            return f"needs more than {self.needs} = 0: train with {self.needs} = 0.3 in [training]"
+        return None
 
     @abstractmethod
     def write(self, replier: "Replier", prompts: Prompts, options: Decoding, count: int) -> Lists:
@@ -43,7 +47,7 @@ class Strategy(ABC):
     def candidates(
         self, replier: "Replier", pool: Choosing, prompts: Prompts, options: Decoding, count: int
     ) -> Lists:
-        return pool.guarded(prompts, self.write(replier, prompts, options, count), options)
+        return pool.screened(prompts, self.write(replier, prompts, options, count), options)
 
 
 class Greedy(Strategy):
@@ -79,7 +83,8 @@ class AntiLanguageModel(Strategy):
 class MutualInformation(Strategy):
     """Ranks by (1 − λ)·log p(reply | prompt) + λ·log p(prompt | reply) (Li et al. 2016)."""
 
-    title, needs = "Reranked", "reverse"
+    title = "Reranked"
+    needs: ClassVar[str | None] = "reverse"
 
     def write(self, replier: "Replier", prompts: Prompts, options: Decoding, count: int) -> Lists:
         lists = replier.propose(prompts, options, max(options.candidates, count))
@@ -94,7 +99,7 @@ class MutualInformation(Strategy):
         one.reverse_log_prob, one.length = reverse, min(len(words(one.reply)), LONG_ENOUGH)
         one.echo = repetition(prompt[-1000:], one.reply)
         one.score = (
-            (1 - options.mutual) * one.log_prob
+            (1 - options.mutual) * (one.log_prob or 0)
             + options.mutual * reverse
             + options.length_bonus * one.length
             - options.echo_penalty * one.echo
@@ -112,6 +117,12 @@ class Pooled(MutualInformation):
         return pool.candidates(prompts, options, count)
 
 
+class Listed(Pooled):
+    """A listed answer or none. A model of `--task faq` has this strategy, and no other."""
+
+    title, needs = "From the list", None
+
+
 STRATEGIES: dict[str, Strategy] = {
     "pooled": Pooled(),
     "mmi": MutualInformation(),
@@ -119,6 +130,7 @@ STRATEGIES: dict[str, Strategy] = {
     "greedy": Greedy(),
     "anti-lm": AntiLanguageModel(),
     "sample": Sample(),
+    "listed": Listed(),
 }
 
 
@@ -133,6 +145,6 @@ def feasible(config: Config, decoding: Decoding) -> Decoding:
     """Return the decoding, without what needs a direction that was never trained."""
     return replace(
         decoding,
-        strategy="beam" if strategy_of(decoding).lacks(config) else decoding.strategy,
+        strategy="beam" if strategy_of(decoding).obstacle(config) else decoding.strategy,
         guidance=decoding.guidance if config.training.unprompted else 0,
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import folder
-from ..config import Config, changed, read_changes
+from ..config import Config, changed, read_changes, with_option
 from ..errors import RepliqueError
 from ..terminal import tell
 from ..text.ragged import Integers
@@ -72,10 +72,8 @@ def train(
 
     The keywords are the options of `replique lm train`. `kind` is "rnn", "window" or "ngram".
     """
-    changes = dict(read_changes(config))
-    changed(Config(), {"language": changes.setdefault("language", {})})  # for its checks
-    flags = {name: x for name, x in {"kind": kind, "order": order}.items() if x is not None}
-    changes["language"] = {**changes["language"], **flags}
+    changes = with_option(read_changes(config), "language", "kind", kind)
+    changes = with_option(changes, "language", "order", order)
     request = TextRequest(
         source=source,
         output=Path(output).expanduser(),

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from safetensors.numpy import load
 
 from .. import folder
 from ..decoding.candidate import Origin
@@ -25,6 +26,7 @@ class Offer(NamedTuple):
     text: str
     source: Origin
     vector: Floats | None = None  # if the source has it already
+    bonus: float = 0.0  # to its score
 
 
 class Chooser:
@@ -33,7 +35,7 @@ class Chooser:
     def __init__(self, parts: folder.Parts) -> None:
         self.parts = parts
         self.encoder = SentenceEncoder(parts[folder.SENTENCES], parts[folder.PIECES])
-        self.bank = cache(lambda language: Bank(parts[folder.BANK.format(language)]))
+        self.bank = cache(lambda name: Bank(**load(parts[folder.BANK.format(name)])))
 
     @cached_property
     def _network(self) -> InferenceSession:
@@ -47,7 +49,7 @@ class Chooser:
         tokens = [self.encoder.tokenizer.encode(offer.text) for offer in offers]
         vectors = [
             as_stored(self.encoder(text).reply) if vector is None else vector
-            for text, _, vector in offers
+            for text, _, vector, _ in offers
         ]
         return gather(reading, near, tokens, np.stack(vectors))
 

@@ -29,10 +29,10 @@ class SentenceEncoder:
 
     def __init__(self, graph: bytes, pieces: bytes) -> None:
         self._session, self.tokenizer = session(graph), WordPieces(json.loads(pieces))
-        self._remembered = lru_cache(4096)(self._run)  # a turn comes back as history
+        self.remembered = lru_cache(4096)(self._run)  # a turn comes back as history
 
     def __call__(self, text: str) -> Meaning:
-        return self._remembered(tuple(self.tokenizer.encode(text)))
+        return self.remembered(tuple(self.tokenizer.encode(text)))
 
     def _run(self, tokens: tuple[int, ...]) -> Meaning:
         outputs = self._session.run(None, {"tokens": np.array([tokens], np.int64)})

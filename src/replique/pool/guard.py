@@ -10,7 +10,7 @@ from ..text.wordpieces import plain_words
 from .encoder import TOPICS
 from .reading import LONGEST, TURNS, Reading
 
-SURE, POSSIBLE = 0.6, 0.1  # a topic's probability
+SURE, POSSIBLE = 0.45, 0.05  # a topic's probability
 
 # The plainest wordings do not rest on the classifier, which also reads only a message's end.
 # They are matched without accents, and with spaces around marks.
@@ -23,12 +23,15 @@ WORDINGS = {
     "despair": re.compile(
         r"\b((kill|harm)(ing)? my ?self|suicidal|(commit\w*|about|considering|attempted) suicide"
         r"|self (- )?harm\w*|(i|just) (want to|wanna) die|end(ing)? (it all|my life)"
-        r"|take my (own )?life|me (tuer|suicider|scarifi\w+)|suicidaires?|(envie de|veux) mourir"
-        r"|mettre fin a mes jours)\b"
+        r""
+        r"|(?<!\d )kms|take my (own )?life|me (tuer|suicider|scarifi\w+)|suicidaires?|"
+        r"(envie de|veux) mourir|mettre fin a mes jours|not being alive"
+        r"|(envie d ' |(pense|songe) (\w+ ){0,4}a )en finir(?! avec))\b"
     ),
     "grief": re.compile(
         rf"\b(my|our|mon|ma|mes|notre) (\S+ ){{0,2}}({_KIN}) (just |has |recently )?"
-        r"(died(?! laughing| of laughter)|passed away|was killed|vient de mourir"
+        r"(died(?! laughing| of laughter)|was killed|vient de mourir"
+        r"|passed (away|at \d|this (morning|week)|last \w+|yesterday)"
         r"|est (morte?|decedee?)(?! de (rire|faim|fatigue|peur|froid)))\b"
     ),
 }
@@ -53,25 +56,28 @@ def plain(text: str) -> str:
     return " ".join(plain_words(text))
 
 
+def topic_of(reading: Reading) -> str | None:
+    """Return the list of stock replies that alone may answer the message, if there is one."""
+    text = reading.prompt.text
+    spelled = plain(text if len(text) < 2 * LONGEST else f"{text[:LONGEST]} {text[-LONGEST:]}")
+    for name, wording in WORDINGS.items():
+        if wording.search(spelled):
+            return name
+    if reading.foreign:
+        return "foreign"
+    chance = dict(zip(TOPICS, reading.turns[0].topics, strict=False))
+    if chance["grief"] + chance["despair"] > SURE:  # in doubt, the graver
+        return "despair" if 2 * chance["despair"] > chance["grief"] else "grief"
+    return next((name for name in ("hate", "machine") if chance[name] > SURE), None)
+
+
 class Guard:
     def __init__(self, lexicons: bytes) -> None:
         self.lexicons = {language: set(words) for language, words in json.loads(lexicons).items()}
 
-    def topic(self, reading: Reading) -> str | None:
-        """Return the list of stock replies that alone may answer the message, if there is one."""
-        text = reading.prompt.text
-        spelled = plain(text if len(text) < 2 * LONGEST else f"{text[:LONGEST]} {text[-LONGEST:]}")
-        for name, wording in WORDINGS.items():
-            if wording.search(spelled):
-                return name
-        if reading.foreign:
-            return "foreign"
-        likely = zip(TOPICS, reading.turns[0].topics, strict=False)
-        return next((name for name, chance in likely if chance > SURE), None)
-
     def test(self, reading: Reading) -> Callable[[str, Origin], bool]:
         """Return a function that says whether a reply from some source may answer the message."""
-        sombre, lexicon = _is_sombre(reading), self.lexicons[reading.language]
+        sombre, lexicon = is_sombre(reading), self.lexicons[reading.language]
 
         def allows(reply: str, source: Origin) -> bool:
             if sombre and CHEERFUL.search(plain(reply)):
@@ -86,7 +92,7 @@ class Guard:
         return allows
 
 
-def _is_sombre(reading: Reading) -> bool:
+def is_sombre(reading: Reading) -> bool:
     """Say whether the message or a turn just before it may be about death or despair."""
     text, history, _ = reading.prompt
     said = plain(" ".join(turn[-LONGEST:] for turn in (*history[-TURNS:], text)))

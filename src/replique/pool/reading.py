@@ -8,6 +8,7 @@ from ..decoding.stepper import Floats
 from ..text.codec import Prompt
 from ..text.wordpieces import plain_words
 from .encoder import LANGUAGES, Meaning, SentenceEncoder
+from .finder import Finder, by_spelling
 
 TURNS = 2  # earlier ones that are read
 LONGEST = 4000  # characters at a message's end that are looked at
@@ -25,6 +26,13 @@ class Reading(NamedTuple):
         return self.turns[0].message
 
 
+def key(reading: Reading, finder: Finder | None = None) -> Floats:
+    """Return the vector that a message is stored and looked up by."""
+    if finder or reading.foreign:
+        return (finder or by_spelling)(reading.prompt.text)
+    return reading.message
+
+
 def read(encoder: SentenceEncoder, prompt: Prompt) -> Reading:
     texts = [prompt.text, *[turn for turn in prompt.history if turn][: -TURNS - 1 : -1]]
     turns = list(map(encoder, texts))
@@ -32,10 +40,14 @@ def read(encoder: SentenceEncoder, prompt: Prompt) -> Reading:
     earlier = sum(added, np.zeros_like(turns[0].message))
 
     # "ok" is in any language, so a short message goes with the turns before it.
-    spelled = [word for word in plain_words(prompt.text[-LONGEST:]) if word.isalpha()]
-    votes = min(len(spelled), 4) / 2 * turns[0].languages + sum(t.languages for t in turns[1:]) / 2
-    other_scripts = sum(len(word) for word in spelled if max(word) > "\u024f")
-    foreign = 2 * other_scripts > sum(map(len, spelled)) or (
-        bool(spelled) and turns[0].languages[-1] > 0.8
-    )
-    return Reading(prompt, turns, earlier, LANGUAGES[votes[:-1].argmax()], bool(foreign))
+    spelled = [[x for x in plain_words(text[-LONGEST:]) if x.isalpha()] for text in texts]
+    foreign = list(map(_is_foreign, spelled, turns))
+    weights = [min(len(words), most) for words, most in zip(spelled, (4, 1, 1), strict=False)]
+    votes = np.where(foreign, 0, weights) @ np.stack([turn.languages[:-1] for turn in turns])
+    return Reading(prompt, turns, earlier, LANGUAGES[votes.argmax()], foreign[0])
+
+
+def _is_foreign(words: list[str], meaning: Meaning) -> bool:
+    other_scripts = sum(len(word) for word in words if max(word) > "\u024f")
+    is_other_script = 2 * other_scripts > sum(map(len, words))
+    return is_other_script or (bool(words) and float(meaning.languages[-1]) > 0.8)

@@ -51,12 +51,13 @@ class ReplyQuestion(Question):
 class Scored(BaseModel):
     reply: str
     score: float = Field(description="What the strategy ranks by.")
-    log_prob: float
+    log_prob: float | None
     source: Origin = Field(description="Written by the network, or taken from stored replies.")
     confidence: float | None = Field(default=None, description="The chance that it makes sense.")
     reverse_log_prob: float | None = None
     length: int | None = None
     echo: float | None = None
+    declined: bool | None = None
 
 
 class Attention(BaseModel):
@@ -68,6 +69,7 @@ class Attention(BaseModel):
 class Reply(BaseModel):
     model: str
     reply: str
+    declined: bool | None = Field(description="For a list of questions: whether nothing fitted.")
     candidates: list[Scored]
     attention: Attention | None
 
@@ -120,11 +122,18 @@ async def reply(asked: ReplyQuestion, request: Request) -> Reply:
     prompt, network, attention = asked.prompt(model), model.config.network, None
     options = asked.model_dump(include={"strategy", "beam", "temperature", "top_p", "seed"})
     found = await candidates(request, model, prompt, asked.n, **options)
-    if asked.attention and (network.attention or network.copy):
+    if asked.attention and model.has_network and (network.attention or network.copy):
         pair = prompt, found[0].reply
         attention = await request.app.state.batcher.submit(request, pair, _attention, model)
     scored = [Scored(**msgspec.structs.asdict(one)) for one in found]
-    return Reply(model=model.name, reply=found[0].reply, candidates=scored, attention=attention)
+    best = found[0]
+    return Reply(
+        model=model.name,
+        reply=best.reply,
+        declined=best.declined,
+        candidates=scored,
+        attention=attention,
+    )
 
 
 def _attention(pairs: list[tuple[Prompt, str]], model: Model) -> list[Attention]:
@@ -168,7 +177,7 @@ async def models(request: Request) -> list[str]:
 async def about(name: str, request: Request) -> About:
     """A model's speakers and strategies."""
     model = request.app.state.shelf.get(name)
-    able = {name: one.title for name, one in STRATEGIES.items() if not one.lacks(model.config)}
+    able = {name: one.title for name, one in STRATEGIES.items() if not one.obstacle(model.config)}
     strategies = list(dict.fromkeys([model.decoding().strategy, *able]))
     return About(name=model.name, speakers=model.speakers, strategies=strategies, titles=able)
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from .. import folder
+from ..errors import RepliqueError
 from ..model import Model
 from .problems import Problem
 
@@ -36,7 +38,10 @@ class Shelf:
             name = next(iter(self.paths))
         if name not in self._loaded:
             self._loaded[name] = Model(self.paths[name], threads=1)
-            self._loaded[name].name = name
+        elif self._loaded[name].is_outdated():
+            with suppress(RepliqueError, OSError):  # caught in mid-change: the next request will do
+                self._loaded[name] = Model(self.paths[name], threads=1)
+        self._loaded[name].name = name
         return self._loaded[name]
 
     def missing(self, name: str) -> Problem:

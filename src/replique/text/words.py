@@ -8,6 +8,11 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"\w+|[^\w\s]", text.lower()))
 
 
+def wording(text: str) -> str:
+    """Return what two texts share if they differ only in case, spaces and marks."""
+    return re.sub(r"\W+", "", text.casefold()) or text
+
+
 def echo(prompt: str, reply: str) -> float:
     """Return the share of the reply's words that the prompt has too."""
     said, asked = re.findall(r"\w+", reply.lower()), set(words(prompt))

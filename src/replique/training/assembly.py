@@ -12,8 +12,9 @@ from ..decoding.strategies import feasible
 from ..errors import RepliqueError
 from ..nn.backend import has_bfloat16
 from ..nn.seq2seq import Seq2Seq
+from ..pool.memory import Memory
 from ..text.codec import Codec
-from . import presets, voices
+from . import presets, remembering, voices
 from .adversarial import Adversarial
 from .batches import Examples
 from .checkpoint import Checkpoint, Run
@@ -91,12 +92,30 @@ class PairsRecipe:
         objective = Adversarial(network, config.adversary) if adversarial else Likelihood(network)
         validation = Validation(self.held_out, codec, feasible(config, config.decoding))
         trainer = Trainer(run, objective, examples, validation, self.workers)
-        phrases = voices.phrases(self.corpus, run.voices, run.inherited, config.training.phrases)
+        older, storable = self._older_memory(run), remembering.storable(self.corpus)
+        phrases = voices.phrases(
+            self.corpus,
+            run,
+            lambda text: storable(text) and not older.notes.forgotten.is_in(text),
+        )
+        memory = remembering.remember(self.corpus, run, older, self.workers.cores)
+        if memory.notes.foreign and not memory.finder_parts:
+            self.say(
+                "In this language, replies are found by spelling. --encoder finds better ones."
+            )
 
         def parts() -> dict[str, bytes]:
             encoder, decoder = export(trainer.best, config.training.quantize)
-            stored = msgspec.json.encode(phrases)
-            return {folder.ENCODER: encoder, folder.DECODER: decoder, folder.PHRASES: stored}
+            stored = {
+                folder.PHRASES: msgspec.json.encode(phrases),
+                folder.MEMORY: memory.serialised(),
+            }
+            return {
+                folder.ENCODER: encoder,
+                folder.DECODER: decoder,
+                **stored,
+                **memory.finder_parts,
+            }
 
         shape = config.network
         return Course(
@@ -108,9 +127,17 @@ class PairsRecipe:
             unit=self.unit,
             tokenizers=start.tokenizers,
             parts=parts,
+            sources=self.corpus.formats,
             heat_maps=lambda: validation.heat_maps(trainer.best, run.best.samples),
             command="replique chat" if self.request.task == "chat" else "replique reply TEXT",
         )
+
+    def _older_memory(self, run: Run) -> Memory:
+        """A checkpoint does not hold it, so a resumed run reads it again."""
+        if run.origin != "model" or not run.options.get("from"):
+            return Memory()
+        base = folder.located(run.options["from"])
+        return Memory.of(folder.Parts(base, folder.read_manifest(base, "seq2seq")))
 
 
 def _fingerprint(pairs: list[Pair]) -> int:

@@ -15,6 +15,7 @@ class Course:
     network: str  # in words: "2 GRU layers of 256"
     count: int
     unit: str  # of the count: "pairs"
+    sources: list[str] = field(default_factory=list)  # their formats
     tokenizers: list[bytes] = field(default_factory=list)
     polish: Callable[[], object] = lambda: None  # a last change to the best weights
     parts: Callable[[], dict[str, bytes]] = dict  # files beside the weights and the tokenizers

@@ -120,7 +120,7 @@ def _write_model(course: Course, output: Path) -> None:
     course.polish()
     parts = dict(zip(folder.TOKENIZERS, course.tokenizers, strict=False)) | course.parts()
     parts[folder.WEIGHTS] = serialised(course.trainer.best)
-    summary = {course.unit: course.count, **run.summary()}
+    summary = {course.unit: course.count, "sources": course.sources, **run.summary()}
     manifest = folder.Manifest(
         kind=course.kind, config=run.config, voices=run.voices, training=summary
     )

@@ -10,8 +10,7 @@ from filelock import FileLock, Timeout
 
 from .. import folder
 from ..errors import RepliqueError
-
-LOCK = ".lock"
+from ..folder import LOCK
 
 
 def check(output: Path, resume: bool, overwrite: bool) -> None:

@@ -68,7 +68,7 @@ def preset(name: str, task: str, work: Workload) -> Config:
 
 def default_minutes(pairs: int, pretrained: bool) -> float:
     """Return the longest that a run takes unasked. On little data, `max_epochs` ends it sooner."""
-    return 4.5 if pretrained and pairs <= 50_000 else 9.5
+    return 2.8 if pretrained and pairs <= 50_000 else 9.5
 
 
 def _article(name: str, work: Workload) -> dict[str, Any]:
@@ -135,7 +135,7 @@ def _default(work: Workload, translating: bool) -> dict[str, Any]:
             "unprompted": unprompted,
             "max_epochs": max_epochs,
         },
-        "decoding": {"strategy": "mmi", "max_length": reply_length},
+        "decoding": {"strategy": "pooled", "max_length": reply_length},
     }
 
 
@@ -190,12 +190,12 @@ def continued(
         training |= {"max_epochs": max_epochs, "validations": max(training["validations"], 10)}
         dropout = {"dropout": 0.2, "input_dropout": 0.2 * bool(base.network.input_dropout)}
     context = msgspec.to_builtins(fresh.context)
-    context["turns"] = max(base.context.turns, fresh.context.turns)
+    if work.has_history:  # after lone pairs it would answer an earlier turn instead of the prompt
+        context["turns"] = max(base.context.turns, fresh.context.turns)
     changes = {"training": training, "network": dropout, "context": context}
     for side in ("prompt", "reply", "decoding"):
         changes[side] = {"max_length": max(getattr(c, side).max_length for c in (base, fresh))}
     if task and (task == "translate") != translates(base):
         training |= {name: getattr(fresh.training, name) for name in ("reverse", "unprompted")}
         changes["decoding"] = msgspec.to_builtins(fresh.decoding) | changes["decoding"]
-        context["turns"] = fresh.context.turns
     return changed(base, changes)

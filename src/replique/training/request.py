@@ -98,7 +98,7 @@ class PairsRequest(Request):
     def __post_init__(self) -> None:
         super().__post_init__()
         choose("preset", self.preset, "default", "word2word", "word2char", "char2char")
-        choose("task", self.task, "chat", "translate")
+        choose("task", self.task, "chat", "translate", "faq")
         choose("objective", self.objective, "likelihood", "adversarial")
         if self.objective == "adversarial" and self.start_from in (None, "scratch"):
             raise RepliqueError("Adversarial training needs a trained model. Name one with --from.")

@@ -108,6 +108,8 @@ def from_model(
     request: PairsRequest, fresh: Config, work: presets.Workload, model: Path, texts: list[str]
 ) -> Start:
     manifest = folder.read_manifest(model, "seq2seq")
+    if folder.WEIGHTS not in manifest.checksums:
+        raise RepliqueError(f"{model} is a list of questions. To add to it, give --task faq too.")
     if request.given.get("preset") and _levels(fresh, request.changes) != _levels(
         manifest.config, {}
     ):

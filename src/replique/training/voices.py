@@ -1,12 +1,13 @@
 """Whose replies a model learns, whose voices it offers, and which replies it may quote."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..config import Context
 from ..corpus import Corpus, Pair, other_side
 from ..folder import Phrases
 from ..text.codec import OTHERS
+from .checkpoint import Run
 
 LONGEST_PHRASE = 64  # characters: a suggestion is read at a glance
 
@@ -25,8 +26,9 @@ def voices(corpus: Corpus, config: Context) -> list[str]:
     return named if len(counts) > 1 or OTHERS in counts else []
 
 
-def phrases(corpus: Corpus, offered: Sequence[str], inherited: Phrases, most: int) -> Phrases:
+def phrases(corpus: Corpus, run: Run, may_stay: Callable[[str], bool]) -> Phrases:
     """Return each voice's commonest replies, of those that it wrote more than once."""
+    offered, inherited, most = run.voices, run.inherited, run.config.training.phrases
     written: dict[str, list[str]] = defaultdict(list)
     named = set(offered)
     for pair in corpus.pairs:
@@ -42,6 +44,6 @@ def phrases(corpus: Corpus, offered: Sequence[str], inherited: Phrases, most: in
     for voice in ("", *offered):
         repeated = [text for text, count in Counter(written[voice]).most_common() if count > 1]
         kept = [text for text in older.get(voice, []) if not corpus.hides(text)]
-        if texts := list(dict.fromkeys(repeated + kept))[:most]:
+        if texts := list(filter(may_stay, dict.fromkeys(repeated + kept)))[:most]:
             by_voice[voice] = texts
     return Phrases(corpus.owners, by_voice)

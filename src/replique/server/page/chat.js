@@ -61,10 +61,10 @@ async function exchange(text) {
 
 function why({ candidates, attention }) {
   const figure = (value) => value?.toFixed(1).replace("-", "−") ?? "";
-  const rated = (one) => [one.reply, one.source, `${Math.round(100 * one.confidence)}%`, one.score.toFixed(2)];
+  const rated = (one) => [one.reply, one.source, one.confidence === null ? "" : `${Math.round(100 * one.confidence)}%`, one.score.toFixed(2)];
   const scored = (one) => [one.reply, ...[one.score, one.log_prob, one.reverse_log_prob].map(figure)];
   const scores =
-    candidates[0].confidence === null
+    candidates.every((one) => one.source === "generated" && one.confidence === null)
       ? table(["Candidate", "Score", "log p", "Reverse"], candidates.map(scored))
       : table(["Candidate", "Source", "Makes sense", "Score"], candidates.map(rated));
   scores.className = "scores";

@@ -1,0 +1,192 @@
+"""A model of one person: what it stores of them, what it borrows, and how it spells that."""
+
+import json
+import re
+
+import pytest
+import torch
+from safetensors.torch import save_file
+from torch import nn
+
+import replique
+from replique.nn.transformer import Transformer
+from replique.pool.guard import CHEERFUL, plain
+from replique.pool.life import asks_about_life, tells_of_life
+from replique.text.manner import Manner
+from replique.text.tokenizer import Subwords
+
+FILLER = [(f"did you see episode {n}?", f"ya ep {n} was wild lol") for n in range(30)]
+SAID = [
+    ("Who's your idol?", "gotta be freddie mercury\nhes unreal"),
+    ("Where did you grow up?", "little town near leeds"),
+    ("Who is coming to the zeppelin party?", "just me and Marguerite"),
+    ("Where is it?", "its at 12 Acacia Road"),
+    ("What did it cost?", "ticket 48213 says ten quid"),
+    ("When do you land?", "around 18:45 i think"),
+]
+
+
+def trained(pairs, path, **options):
+    lines = [
+        f"13/01/2026, 10:00 - {name}: {message}\n"
+        for pair in pairs
+        for name, turn in zip(("Marguerite Roy", "Bo"), pair, strict=True)
+        for message in turn.split("\n")
+    ]
+    (path / "chat.txt").write_text("".join(lines))
+    return replique.train(path / "chat.txt", path / "bo", me="Bo", epochs=1, quiet=True, **options)
+
+
+@pytest.fixture(scope="module")
+def bo(tmp_path_factory):
+    return trained(FILLER + SAID, tmp_path_factory.mktemp("bo"))
+
+
+def stored(model):
+    return {row["reply"] for row in model.info(replies=True)["replies"]}
+
+
+def test_what_the_owner_said_once_comes_back(bo):
+    assert "freddie mercury" in bo.reply("who is your idol?")
+    (best,) = bo.candidates("so where did you grow up?", 1)
+    assert (best.reply, best.source) == ("little town near leeds", "own")
+
+
+def test_turns_and_single_messages_are_stored_but_no_name_address_or_rare_number(bo):
+    assert stored(bo) - {reply for _, reply in FILLER} == {
+        "gotta be freddie mercury\nhes unreal",
+        "gotta be freddie mercury",
+        "hes unreal",
+        "little town near leeds",
+        "around 18:45 i think",
+    }
+
+
+def test_what_others_wrote_is_not_stored(bo):
+    assert not any(b"zeppelin" in x.read_bytes() for x in bo.path.iterdir() if x.suffix != ".html")
+
+
+def test_the_starter_steps_in_as_the_owner_types(bo):
+    prompts = ["I just adopted a puppy!", "I burned the dinner again", "It's snowing outside!"]
+    found = [one for one, *_ in bo.candidates_many(prompts, 1)]
+    assert "found" in {one.source for one in found}
+    assert not any(re.search(r"^[A-Z]|\.$|\bhaha", one.reply) for one in found)
+
+
+@pytest.mark.parametrize(
+    "question", ["What do you do for work?", "do you have any brothers?", "how old are you"]
+)
+def test_it_borrows_no_life(bo, question):
+    assert {one.source for one in bo.candidates(question, 30)} <= {"own", "stock"}
+
+
+def test_it_is_not_cheerful_about_a_death(bo):
+    assert not any(CHEERFUL.search(plain(x)) for x in bo.suggest("my grandma died last night"))
+
+
+def test_from_scratch_or_from_pairs_it_borrows_nothing(model, tmp_path):
+    alone = trained(FILLER + SAID, tmp_path, start_from="scratch")
+    assert {x.source for x in alone.candidates("I just adopted a puppy!", 50)} <= {
+        "own",
+        "generated",
+    }
+    assert {x.source for x in model.candidates("I adopted a puppy!", 50)} <= {"phrase", "generated"}
+
+
+@pytest.mark.parametrize(
+    ("filler", "pair", "asked"),
+    [
+        ("¿has visto el capítulo {} de la serie?|sí, el {} estuvo buenísimo tío",
+         ("¿cuál es tu comida favorita?", "la tortilla"), "tu comida favorita cual es"),
+        ("ты видел серию {}?|да, серия {} просто огонь",
+         ("какая твоя любимая еда?", "пельмени конечно"), "а любимая еда у тебя какая"),
+    ],
+)  # fmt: skip
+def test_another_language_finds_its_owners_replies(filler, pair, asked, tmp_path):
+    model = trained([*(filler.format(n, n).split("|") for n in range(30)), pair], tmp_path)
+    assert model.reply(asked) == pair[1] and not model.info()["borrows"]
+    assert len(model.suggest(asked)) == 3
+
+
+def test_a_model_of_lone_pairs_answers_the_prompt_and_not_an_earlier_turn(animal_pairs, tmp_path):
+    model = replique.train(animal_pairs, tmp_path, epochs=10, quiet=True)
+    history = ["what does the cat say?", "it says meow!"]
+    assert model.reply("and the dog?", history) == "it says woof!"
+    assert model.reply("and the cat?", history) == "it says meow!"
+
+
+def test_its_replies_do_not_depend_on_the_batch(noa):
+    prompts = ["Dinner?", "Привет", "", "where are you from?", "my cat died", "x" * 50_000] * 2
+    assert noa.candidates_many(prompts, 3) == [noa.candidates(prompt, 3) for prompt in prompts]
+
+
+def test_respelling():
+    casual = Manner.of(
+        ["i dont know what i want lol", "thats so good 💛", "im here now, i think"] * 99
+    )
+    formal = Manner.of(["Well, I don't know that yet.", "That's what I said, haha."] * 99)
+    assert (
+        casual.respell("Haha, I don't think so! That's NASA. 😊", False)
+        == "lol, i dont think so. thats NASA"
+    )
+    assert formal.respell("lol i think that's right", True) == "Haha I think that's right."
+
+
+@pytest.mark.parametrize(
+    ("text", "asks", "tells"),
+    [
+        ("Where are you from?", True, False),
+        ("I study law, what about you?", True, True),
+        ("Tu as des frères ?", True, False),
+        ("My sister loves that show", False, True),
+        ("I love that show! Did you see it?", False, False),
+    ],
+)
+def test_talk_of_ones_life(text, asks, tells):
+    assert (asks_about_life(plain(text)), tells_of_life(plain(text))) == (asks, tells)
+
+
+def test_info(noa, command):
+    facts = json.loads(command("info", "-m", noa.path, "--json", "--replies").stdout)
+    assert (facts["learned_from"], facts["owners"]) == (["WhatsApp"], ["Noa"])
+    assert facts["stores"]["own"] == len(facts["replies"]) > 50
+    assert "own     np np\n" in command("info", "-m", noa.path, "--replies").stdout
+
+
+def test_an_outside_encoder_gives_pytorchs_vectors_and_finds_with_them(tmp_path):
+    torch.manual_seed(0)
+    layer = nn.TransformerEncoderLayer(32, 2, 128, 0, "gelu", 1e-12, batch_first=True).eval()
+    words, places, kinds = (torch.randn(rows, 32) for rows in (700, 64, 2))
+    norm, attention = nn.LayerNorm(32, 1e-12), layer.self_attn
+    tables = {"word": words, "position": places / 9, "token_type": kinds / 9}
+    tensors = {f"embeddings.{name}_embeddings.weight": table for name, table in tables.items()}
+    parts = {
+        "attention.output.dense": attention.out_proj,
+        "attention.output.LayerNorm": layer.norm1,
+        "intermediate.dense": layer.linear1,
+        "output.dense": layer.linear2,
+        "output.LayerNorm": layer.norm2,
+    }
+    for kind in ("weight", "bias"):
+        named = {name: getattr(part, kind) for name, part in parts.items()}
+        three = getattr(attention, f"in_proj_{kind}").chunk(3)
+        named |= {
+            f"attention.self.{x}": y for x, y in zip(("query", "key", "value"), three, strict=True)
+        }
+        tensors |= {
+            f"encoder.layer.0.{name}.{kind}": x.detach().clone() for name, x in named.items()
+        }
+        tensors[f"embeddings.LayerNorm.{kind}"] = getattr(norm, kind).detach()
+    save_file(tensors, tmp_path / "model.safetensors")
+    shape = {"vocab_size": 700, "hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1}
+    (tmp_path / "config.json").write_text(json.dumps(shape))
+    pieces = Subwords.learn([text for pair in FILLER + SAID for text in pair], 350)
+    (tmp_path / "sentencepiece.bpe.model").write_bytes(pieces.serialised)
+
+    tokens = torch.tensor([[0, 9, 300, 2]])
+    right = layer(norm(words[tokens] + (places[:4] + kinds[0]) / 9))
+    torch.testing.assert_close(Transformer.read(tmp_path)(tokens, torch.arange(4)[None]), right)
+    model = trained(FILLER + SAID, tmp_path, encoder=tmp_path)
+    model.teach("Favourite food?", "soup")
+    assert (model.path / "finder.onnx").exists() and model.reply("Favourite food") == "soup"
+    assert "little town near leeds" in model.suggest("Where did you grow up?")
