@@ -79,8 +79,8 @@ def languages(data: Path, work: Path) -> None:
             options = {"me": "B", "encoder": encoder, "epochs": 4, "overwrite": True, "quiet": True}
             model = replique.train(export, work / f"{language}-{name}", **options)
             lists = model.candidates_many([prompt for prompt, _ in test], 100)
-            own = (next(x for x in found if x.source in ("own", "generated")) for found in lists)
-            files[name] = [{"reply": one.reply} for one in own]
+            own = ([x.reply for x in found if x.source in ("own", "generated")] for found in lists)
+            files[name] = [{"reply": replies[0] if replies else "…"} for replies in own]
         for name, rows in files.items():
             write_rows(work / f"{language}-{name}.jsonl", rows)
 

@@ -84,7 +84,7 @@ def test_draw(example, shapes, tmp_path, capsys):
 
 
 def test_painter(example, shapes, tmp_path, capsys):
-    painter = example("painter", 4)
+    painter = example("painter", 6)
     painter.train(shapes, tmp_path)
     assert figures(capsys)[0] > 80
     painter.run(shapes / "own.jpg", tmp_path / "copy.png", tmp_path)

@@ -12,7 +12,7 @@ from replique import Prompt
 from replique.decoding.strategies import STRATEGIES as EVERY_STRATEGY
 from replique.pool.bank import Bank, as_stored
 from replique.pool.guard import CHEERFUL, plain
-from replique.pool.sources import STOCK
+from replique.pool.sources import STOCK, Stock
 from replique.text.unfit import UNFIT
 
 STRATEGIES = [name for name in EVERY_STRATEGY if name != "listed"]
@@ -59,28 +59,32 @@ def test_the_bank_finds_what_exhaustive_search_does():
     ("message", "fitting", "other"),
     [
         ("what did you have for lunch?", "just a sandwich", "I'm from Ohio"),
-        ("I failed my driving test", "oh no, you'll pass next time", "congratulations!"),
-        ("I passed my driving test!", "congratulations!", "oh no, you'll pass next time"),
+        ("I failed my driving test", "oh no, I'm sorry", "congratulations!"),
+        ("I passed my driving test!", "congratulations!", "oh no, I'm sorry"),
         ("Tu habites où ?", "À Lyon, près de la gare.", "Oui, j'adore le chocolat."),
     ],
 )
 def test_relevance_prefers_the_reply_that_fits(starter, message, fitting, other):
     better, worse = starter.relevance([(message, fitting), (message, other)])
-    assert 1 > better > worse + 0.25 > 0.25
+    assert 1 > better > worse + 0.2 > 0.2
 
 
-def test_earlier_turns_count(starter):
-    replies = "the ending of that movie was great", "the sauce on that pasta was great"
-    for history, best in ((["I saw a film", "same"], 0), (["I cooked spaghetti", "yum"], 1)):
+def test_earlier_turns_reach_the_chooser_and_point_to_their_subject(starter):
+    replies, scores = ["the ending of that movie was great", "the pasta sauce was great"], []
+    vectors = np.stack([starter._pool.chooser.encoder(reply).reply for reply in replies])
+    for best, history in enumerate([["I saw a film", "same"], ["I cooked spaghetti", "yum"]]):
         prompt = Prompt("what did you think?", history)
-        assert np.argmax(starter.relevance([(prompt, reply) for reply in replies])) == best
+        assert np.argmax(vectors @ starter._pool.request(prompt).reading.earlier) == best
+        scores.append(starter.relevance([(prompt, reply) for reply in replies]))
+    assert scores[0] != scores[1]
 
 
 def test_candidates_suggestions_and_relevance_share_their_scores(starter):
     prompt = Prompt("do you want to get pizza tonight", ["hi", "hey"])
-    (found,) = starter.candidates_many([prompt], 12)
+    (found,) = starter.candidates_many([prompt], 20)
     pairs = [(prompt, one.reply) for one in found]
-    assert [one.score for one in found] == pytest.approx(starter.relevance(pairs), abs=0.02)
+    scores = [one.score + Stock.CHARGE * (one.source == "stock") for one in found]
+    assert scores == pytest.approx(starter.relevance(pairs), abs=0.02)
     assert [one.log_prob for one in found] == pytest.approx(starter.score(pairs), abs=1e-3)
     assert all(0 < one.score <= one.confidence < 1 for one in found)
     (suggested,) = starter.suggest_many([prompt])

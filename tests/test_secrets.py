@@ -74,7 +74,7 @@ def test_planted_secrets_are_nowhere_in_an_overtrained_model(tmp_path):
         chat, tmp_path / "me", valid=valid, epochs=12, config=config, quiet=True, **options
     )
     replies = "\n".join(model.reply_many(SMALL_TALK * 100, strategy="sample"))
-    assert "8:30" in replies  # what may stay is learned by heart
+    assert "$12" in replies  # what may stay is learned by heart
     files = {path.name: path.read_bytes() for path in model.path.iterdir()}
     # Four digits come by chance among figures and weights, so those are looked for in the texts.
     texts = b"".join(files[name] for name in ("phrases.json", "reply.tokenizer"))

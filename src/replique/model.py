@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import folder
 from .config import Decoding, changed
-from .decoding.candidate import Candidate
+from .decoding.candidate import Candidate, best_then_specific
 from .decoding.phrases import PhraseSearch
 from .decoding.relevance import mutual_information
 from .decoding.replier import Replier
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .pool.suggester import Suggester
 
 LONGEST_SCORED = 100_000  # characters
-SUGGESTED_FROM = 12  # candidates
+SUGGESTED_FROM = 20  # candidates
 _NOT_TEXT = "Prompts, replies and earlier turns must be strings, and several of them a list."
 
 
@@ -107,7 +107,7 @@ class Model:
             return self._suggester.suggest(checked)
         lists = self.candidates_many(checked, SUGGESTED_FROM)
         if finds:
-            return [three_of([one.reply for one in found]) for found in lists]
+            return [three_of(best_then_specific(found)) for found in lists]
         return [
             three_of(
                 [one.reply for one in found if one.source == "taught"]

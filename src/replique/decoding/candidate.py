@@ -30,3 +30,9 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
         best.setdefault(candidate.reply, candidate)
     return list(best.values())
+
+
+def best_then_specific(found: list[Candidate]) -> list[str]:
+    """One safe suggestion is enough, so the others go by their chance of being specific."""
+    others = sorted(found[1:], key=lambda one: (one.confidence or 0) - 2 * one.score)
+    return [one.reply for one in (found[0], *others)]

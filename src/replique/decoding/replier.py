@@ -127,6 +127,9 @@ class Replier:
         return lists
 
     def _score(self, sources: Sequence[Tokens], texts: Sequence[str]) -> list[float]:
+        shared: dict[Tokens, Tokens] = {}  # equal prompts become one object
+        sources = [shared.setdefault(tuple(source), source) for source in sources]
+
         def work(batch: list[int]) -> list[float]:
             replies = [self.codec.target(texts[i]) for i in batch]
             return score(self.stepper, [sources[i] for i in batch], replies).tolist()

@@ -15,9 +15,10 @@ def forced(
     """Feed each reply after its prompt. Yield the unfinished pairs, their next tokens, the step."""
     ragged = Ragged.of(replies)
     active = np.arange(len(prompts))
-    numbers: dict[Tokens, int] = {}  # many replies often share a prompt, which is read once
-    rows = np.array([numbers.setdefault(tuple(prompt), len(numbers)) for prompt in prompts])
-    state = stepper.select(stepper.start(list(numbers)), rows[:, None])
+    distinct = {id(prompt): prompt for prompt in prompts}  # one that is shared is read once
+    numbers = {key: number for number, key in enumerate(distinct)}
+    rows = np.array([numbers[id(prompt)] for prompt in prompts])
+    state = stepper.select(stepper.start(list(distinct.values())), rows[:, None])
     tokens = np.full(len(prompts), END)
     for time in range(ragged.lengths.max()):
         (lines,) = (ragged.lengths[active] > time).nonzero()

@@ -13,6 +13,7 @@ from ..decoding.candidate import Candidate, Lists, ranked
 from ..decoding.phrases import PhraseSearch
 from ..decoding.relevance import mutual_information
 from ..decoding.replier import Replier
+from ..decoding.stepper import Floats
 from ..decoding.strategies import MutualInformation
 from ..text.codec import Prompt
 from ..text.words import wording
@@ -28,10 +29,13 @@ from .taught import SAME, Taught
 
 SPEECHLESS = "…"  # when all that it would say has been forgotten
 _COPIED_SECRET = re.compile(r"(?:\d\W?){4}|\w@\w|\w[./]\w\w")  # from the prompt
+DOUBT = 0.25  # of a generated reply: from one person's chats, it hardly ever makes sense
 WIDE = 32  # replies to draw before giving up
 
 
 class PersonalPool(Pool):
+    is_calibrated = False  # it knows its owner's replies by heart, whether they fit or not
+
     def __init__(
         self, replier: Replier, config: Config, phrases: PhraseSearch, memory: Memory
     ) -> None:
@@ -48,12 +52,14 @@ class PersonalPool(Pool):
         sources += [Own(), Phrases(self.phrases)]
         if self.notes.borrows and self.notes.manner:
             sources.append(Borrowed(self.chooser, self.notes.manner))
-        return [*sources, Generated(self.replier)]
+        return [*sources, Generated(self.replier, -DOUBT if self.notes.manner else 0)]
 
     def request(self, prompt: Prompt) -> Request:
         """A model of lone pairs has no use for earlier turns, and would answer them instead."""
         heard = prompt if self.config.context.turns else prompt._replace(history=())
         reading = read(self.chooser.encoder, heard)._replace(prompt=prompt)
+        if self.notes.manner:  # the owner's earlier turn points to all that is in their style
+            reading = reading._replace(earlier=0 * reading.earlier)
         if reading.foreign or self.notes.foreign:
             found_by = reading.turns[0]._replace(message=key(reading, self.memory.finder))
             reading = reading._replace(turns=[found_by], foreign=True)
@@ -88,6 +94,9 @@ class PersonalPool(Pool):
             )
 
         return fits
+
+    def likelihoods(self, pairs: Sequence[tuple[Prompt, str]]) -> Floats:
+        return np.array([self.replier.score(pairs), [0] * len(pairs)], np.float32).T
 
     def candidate(self, offer: Offer, log_prob: float, chances: list[float]) -> Candidate:
         """What a network of pairs is sure of, it has learned, however odd the chooser finds it."""

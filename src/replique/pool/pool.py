@@ -34,6 +34,7 @@ class Entry(NamedTuple):
 
 class Pool(ABC):
     replier: Replier
+    is_calibrated = True  # its network is the one whose probabilities the chooser learned from
 
     @property
     @abstractmethod
@@ -105,7 +106,7 @@ class Pool(ABC):
         lists = []
         for _, offers, evidence in entries:
             own, known = np.split(known, [len(offers)])
-            chances = self.chooser.rate(evidence._replace(likelihoods=own))
+            chances = self.chooser.rate(evidence._replace(likelihoods=own * self.is_calibrated))
             lists.append(list(map(self.candidate, offers, own[:, 0].tolist(), chances.tolist())))
         return lists
 

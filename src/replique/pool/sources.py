@@ -16,7 +16,7 @@ from ..decoding.replier import Replier
 from ..decoding.stepper import Floats
 from ..text.manner import Manner
 from .bank import Neighbours
-from .chooser import EARLIER, Chooser, Offer
+from .chooser import Chooser, Offer
 from .guard import CHEERFUL, is_sombre
 from .reading import Reading
 
@@ -41,15 +41,15 @@ class Source(Protocol):
 
 
 class Generated:
-    def __init__(self, replier: Replier) -> None:
-        self.replier = replier
+    def __init__(self, replier: Replier, bonus: float = 0) -> None:
+        self.replier, self.bonus = replier, bonus
 
     def offer(
         self, requests: Sequence[Request], options: Decoding, count: int
     ) -> list[list[Offer]]:
         prompts = [request.reading.prompt for request in requests]
         drawn = self.replier.propose(prompts, options, options.written)
-        return [[Offer(one.reply, "generated") for one in some] for some in drawn]
+        return [[Offer(one.reply, "generated", bonus=self.bonus) for one in some] for some in drawn]
 
 
 class Phrases:
@@ -125,16 +125,12 @@ class Own:
 
     COUNT = 24
     # A bot should sound like its owner, and give their answer to a question that they have had.
-    BONUS, ASKED_BEFORE, SAME = 0.08, 0.25, 0.85
+    BONUS, ASKED_BEFORE, SAME = 0.06, 0.25, 0.85
+    BRIEF, A_CHARACTER = 25, 0.002  # a longer reply has more that belonged to its own occasion
 
     @staticmethod
     def query(reading: Reading) -> tuple[Floats, Floats]:
-        wanted = (
-            0.3 * reading.message
-            if reading.foreign
-            else reading.message + EARLIER * reading.earlier
-        )
-        return reading.message, wanted
+        return reading.message, reading.message * (0.3 if reading.foreign else 1)
 
     def offer(
         self, requests: Sequence[Request], options: Decoding, count: int
@@ -145,7 +141,8 @@ class Own:
         asked = (own.messages @ reading.message > self.SAME) & ("?" in reading.prompt.text)
         afterthoughts = {line for text in own.texts for line in text.split("\n")[1:]}
         asked &= [text not in afterthoughts for text in own.texts]
-        bonuses = (self.BONUS + self.ASKED_BEFORE * asked).tolist()
+        rambling = np.maximum([len(text) - self.BRIEF for text in own.texts], 0) * self.A_CHARACTER
+        bonuses = np.where(asked, self.ASKED_BEFORE, self.BONUS - rambling).tolist()
         offers = [x._replace(bonus=y) for x, y in zip(_offers(own, "own"), bonuses, strict=True)]
         return sorted(offers, key=lambda offer: -offer.bonus)
 
