@@ -17,7 +17,7 @@ import replique
 from .command import header, show
 from .yardstick import yardstick
 
-REQUESTS = 5000
+REQUESTS = 2000
 
 
 async def _ask(port: int, prompts: list[str], clients: int) -> list[float]:
@@ -48,7 +48,7 @@ async def _ask(port: int, prompts: list[str], clients: int) -> list[float]:
 
 def load(cornell: Path, work: Path, requests: int = REQUESTS) -> None:
     prompts, model = (
-        [prompt for prompt, _ in yardstick(cornell)["test"][::2]],
+        [prompt for prompt, _ in yardstick(cornell)["test"][::4]],
         replique.load(threads=1),
     )
     line = [sys.executable, "-m", "replique", "serve", "--port", "0", "--models", work / "taught"]
@@ -63,8 +63,8 @@ def load(cornell: Path, work: Path, requests: int = REQUESTS) -> None:
             return f"{int(subprocess.check_output(['ps', '-orss=', str(server.pid)])) / 1024:.0f}"
 
         def rows() -> Iterator[list[object]]:
-            served, called = timed(prompts[::4], 1)[0], []
-            for prompt in prompts[::4]:
+            served, called = timed(prompts[::2], 1)[0], []
+            for prompt in prompts[::2]:
                 began = time.perf_counter()
                 model.reply(prompt)
                 called.append(time.perf_counter() - began)

@@ -75,12 +75,12 @@ def languages(data: Path, work: Path) -> None:
         # Seven hours apart, since each pair is a conversation of its own.
         write_whatsapp(export, ((1.6e9 + i // 2 * 25_200, "AB"[i % 2], x) for i, x in turns))
         files = {"messages": [{"prompt": prompt, "reply": reply} for prompt, reply in test]}
-        for name, encoder in (("default", None), ("multilingual", "multilingual")):
-            options = {"me": "B", "encoder": encoder, "epochs": 4, "overwrite": True, "quiet": True}
-            model = replique.train(export, work / f"{language}-{name}", **options)
-            lists = model.candidates_many([prompt for prompt, _ in test], 100)
-            own = ([x.reply for x in found if x.source in ("own", "generated")] for found in lists)
-            files[name] = [{"reply": replies[0] if replies else "…"} for replies in own]
+        model = replique.train(
+            export, work / language, me="B", epochs=4, overwrite=True, quiet=True
+        )
+        lists = model.candidates_many([prompt for prompt, _ in test], 100)
+        own = ([x.reply for x in found if x.source in ("own", "generated")] for found in lists)
+        files["replies"] = [{"reply": replies[0] if replies else "…"} for replies in own]
         for name, rows in files.items():
             write_rows(work / f"{language}-{name}.jsonl", rows)
 

@@ -103,14 +103,13 @@ def relevance(people: Path, work: Path) -> None:
         pairs = posed(model, read(later).pairs)
         stride = len(pairs) // CHOICES
         rivals = (np.arange(len(pairs))[:, None] + stride * np.arange(CHOICES)) % len(pairs)
+        crossed = [(pairs[i][0], pairs[j][1]) for i, row in enumerate(rivals) for j in row]
+        scores = np.reshape(model.relevance(crossed), rivals.shape)
+        return [
+            later.parent.name,
+            len(pairs),
+            f"{np.mean(scores[:, 0] > scores[:, 1:].max(1)):.1%}",
+        ]
 
-        def share(prompts: list[Prompt]) -> str:
-            crossed = [(prompts[i], pairs[j][1]) for i, row in enumerate(rivals) for j in row]
-            scores = np.reshape(model.relevance(crossed), rivals.shape)
-            return f"{np.mean(scores[:, 0] > scores[:, 1:].max(1)):.1%}"
-
-        whole, bare = [p for p, _ in pairs], [Prompt(p.text) for p, _ in pairs]
-        return [later.parent.name, len(pairs), share(whole), share(bare)]
-
-    titles = "Person", "Pairs", "With earlier turns", "The message alone"
+    titles = "Person", "Pairs", "Real reply first"
     show(header(*titles), map(measure, sorted(people.glob("**/later.jsonl"))))

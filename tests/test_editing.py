@@ -161,3 +161,8 @@ replique.train({FAQ}, {str(tmp_path / "faq")!r}, task="faq").reply("hi")
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_stored_vectors_are_of_todays_sentence_encoder(faq):
+    """Users' models hold its vectors, so another encoder needs a migration before it ships."""
+    assert faq._memory.notes.encoder == 266149908

@@ -4,16 +4,11 @@ import json
 import re
 
 import pytest
-import torch
-from safetensors.torch import save_file
-from torch import nn
 
 import replique
-from replique.nn.transformer import Transformer
 from replique.pool.guard import CHEERFUL, plain
 from replique.pool.life import asks_about_life, tells_of_life
 from replique.text.manner import Manner
-from replique.text.tokenizer import Subwords
 
 FILLER = [(f"did you see episode {n}?", f"ya ep {n} was wild lol") for n in range(30)]
 SAID = [
@@ -151,42 +146,3 @@ def test_info(noa, command):
     assert (facts["learned_from"], facts["owners"]) == (["WhatsApp"], ["Noa"])
     assert facts["stores"]["own"] == len(facts["replies"]) > 50
     assert "own     np np\n" in command("info", "-m", noa.path, "--replies").stdout
-
-
-def test_an_outside_encoder_gives_pytorchs_vectors_and_finds_with_them(tmp_path):
-    torch.manual_seed(0)
-    layer = nn.TransformerEncoderLayer(32, 2, 128, 0, "gelu", 1e-12, batch_first=True).eval()
-    words, places, kinds = (torch.randn(rows, 32) for rows in (700, 64, 2))
-    norm, attention = nn.LayerNorm(32, 1e-12), layer.self_attn
-    tables = {"word": words, "position": places / 9, "token_type": kinds / 9}
-    tensors = {f"embeddings.{name}_embeddings.weight": table for name, table in tables.items()}
-    parts = {
-        "attention.output.dense": attention.out_proj,
-        "attention.output.LayerNorm": layer.norm1,
-        "intermediate.dense": layer.linear1,
-        "output.dense": layer.linear2,
-        "output.LayerNorm": layer.norm2,
-    }
-    for kind in ("weight", "bias"):
-        named = {name: getattr(part, kind) for name, part in parts.items()}
-        three = getattr(attention, f"in_proj_{kind}").chunk(3)
-        named |= {
-            f"attention.self.{x}": y for x, y in zip(("query", "key", "value"), three, strict=True)
-        }
-        tensors |= {
-            f"encoder.layer.0.{name}.{kind}": x.detach().clone() for name, x in named.items()
-        }
-        tensors[f"embeddings.LayerNorm.{kind}"] = getattr(norm, kind).detach()
-    save_file(tensors, tmp_path / "model.safetensors")
-    shape = {"vocab_size": 700, "hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1}
-    (tmp_path / "config.json").write_text(json.dumps(shape))
-    pieces = Subwords.learn([text for pair in FILLER + SAID for text in pair], 350)
-    (tmp_path / "sentencepiece.bpe.model").write_bytes(pieces.serialised)
-
-    tokens = torch.tensor([[0, 9, 300, 2]])
-    right = layer(norm(words[tokens] + (places[:4] + kinds[0]) / 9))
-    torch.testing.assert_close(Transformer.read(tmp_path)(tokens, torch.arange(4)[None]), right)
-    model = trained(FILLER + SAID, tmp_path, encoder=tmp_path)
-    model.teach("Favourite food?", "soup")
-    assert (model.path / "finder.onnx").exists() and model.reply("Favourite food") == "soup"
-    assert "little town near leeds" in model.suggest("Where did you grow up?")

@@ -66,7 +66,7 @@ def test_the_bank_finds_what_exhaustive_search_does():
 )
 def test_relevance_prefers_the_reply_that_fits(starter, message, fitting, other):
     better, worse = starter.relevance([(message, fitting), (message, other)])
-    assert 1 > better > worse + 0.2 > 0.2
+    assert better > worse + 0.1
 
 
 def test_earlier_turns_reach_the_chooser_and_point_to_their_subject(starter):
@@ -83,8 +83,12 @@ def test_candidates_suggestions_and_relevance_share_their_scores(starter):
     prompt = Prompt("do you want to get pizza tonight", ["hi", "hey"])
     (found,) = starter.candidates_many([prompt], 20)
     pairs = [(prompt, one.reply) for one in found]
-    scores = [one.score + Stock.CHARGE * (one.source == "stock") for one in found]
-    assert scores == pytest.approx(starter.relevance(pairs), abs=0.02)
+    pool, request = starter._pool, starter._pool.request(prompt)
+    fits = [pool.chooser.encoder(one.reply).reply @ request.reading.message for one in found]
+    gains = np.subtract(*pool.likelihoods(pairs).T)
+    ratings = np.array([one.score + Stock.CHARGE * (one.source == "stock") for one in found])
+    right = fits + 0.15 * ratings + 0.005 * gains
+    assert starter.relevance(pairs) == pytest.approx(right, abs=0.03)
     assert [one.log_prob for one in found] == pytest.approx(starter.score(pairs), abs=1e-3)
     assert all(0 < one.score <= one.confidence < 1 for one in found)
     (suggested,) = starter.suggest_many([prompt])

@@ -35,7 +35,6 @@ def train(
     task: str | None = None,
     objective: str | None = None,
     decline: str | None = None,
-    encoder: str | Path | None = None,
     config: str | Path | Mapping[str, Any] | None = None,
     start_from: str | Path | None = None,
     seed: int | None = None,
@@ -63,7 +62,6 @@ def train(
     if decline is not None and task != "faq":
         raise RepliqueError("--decline is for --task faq. Add that, or leave it out.")
     changes = with_option(read_changes(config), "decoding", "decline", decline)
-    changes = with_option(changes, "training", "encoder", None if encoder is None else str(encoder))
 
     def patiently(people: dict[str, int]) -> str | None:
         with request.clock.paused():

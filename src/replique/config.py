@@ -66,7 +66,6 @@ class Training(Settings, frozen=True):
     quantize: bool = True
     added_tokens: Annotated[int, Meta(ge=0, le=200_000)] = 3000
     phrases: Annotated[int, Meta(ge=0)] = 50_000
-    encoder: str = ""
     stored: Annotated[int, Meta(ge=0)] = 500_000
 
 

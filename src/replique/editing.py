@@ -14,7 +14,6 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from . import folder
-from .config import changed
 from .errors import RepliqueError
 from .parallel import cores
 from .pool.chooser import starters_chooser
@@ -93,7 +92,7 @@ def teach(path: Path, prompt: str, reply: str) -> None:
         if memory.notes.forgotten.is_in(f"{prompt}\n{reply}"):
             raise RepliqueError(f"{path} was told to forget a word of that. Put it another way.")
         same = [wording(question) == wording(prompt) for question in memory.notes.questions]
-        lesson = bank_of(starters_chooser().encoder, [(prompt, reply)], memory.finder)
+        lesson = bank_of(starters_chooser().encoder, [(prompt, reply)], memory.notes.foreign)
         stored.memory = memory.without_lessons(same).with_lessons([prompt], lesson)
 
 
@@ -120,8 +119,7 @@ def share(path: Path, output: Path, one_offs: bool) -> None:
     # A message's vector tells its gist, so each reply is found only by what it says itself.
     stored.memory = replace(stored.memory, own=own.without_messages())
     stored.phrases.owners = []
-    stored.manifest.training.pop("options", None)  # they may name a folder, as may this
-    stored.manifest.config = changed(stored.manifest.config, {"training": {"encoder": ""}})
+    stored.manifest.training.pop("options", None)  # they may name a folder
     parts = {name: stored.parts[name] for name in stored.parts.names()} | stored.files()
     output.parent.mkdir(parents=True, exist_ok=True)
     draft = Path(tempfile.mkdtemp(dir=output.parent, prefix=f".{output.name}."))

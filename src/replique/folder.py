@@ -18,7 +18,6 @@ MANIFEST, CHECKPOINT, REPORT = "model.json", "checkpoint.safetensors", "report.h
 WEIGHTS, ENCODER, DECODER = "weights.safetensors", "encoder.onnx", "decoder.onnx"
 TOKENIZERS = "prompt.tokenizer", "reply.tokenizer"
 PHRASES, MEMORY, LOCK = "phrases.json", "memory.safetensors", ".lock"
-FINDER = "finder.onnx", "finder.tokenizer"  # of --encoder
 # The starter alone has these, and every model's pool uses them.
 SENTENCES, PIECES, CHOOSER = "sentences.onnx", "pieces.json", "chooser.onnx"
 BANK, LEXICONS = "bank-{}.safetensors", "lexicons.json"

@@ -123,7 +123,7 @@ class Model:
         return self._replier.score(self._pairs(pairs))
 
     def relevance(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[float]:
-        """Return what `suggest` ranks by. Unlike `score`, it does not favour stock replies."""
+        """Return how much each reply belongs with its prompt. It does not favour stock replies."""
         return self._relevance(self._pairs(pairs))
 
     def attention(self, prompt: str | Prompt, reply: str) -> tuple[list[str], list[str], Floats]:

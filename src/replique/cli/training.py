@@ -59,13 +59,6 @@ def train(
     decline: Annotated[
         str | None, Option(metavar="TEXT", help="With --task faq: what to say when nothing fits.")
     ] = None,
-    encoder: Annotated[
-        str | None,
-        Option(
-            metavar="multilingual|FOLDER",
-            help="For chats in neither English nor French: download a sentence encoder (476 MB).",
-        ),
-    ] = None,
     config: Settings = None,
     seed: TrainingSeed = None,
     resume: Resume = False,

@@ -63,7 +63,7 @@ class Listed:
 
     def scores(self, question: str) -> Floats:
         """Return each answer's likeness to the question. It is 1 for a listed wording."""
-        vector = key(read(self.encoder, Prompt(question)), self.memory.finder)
+        vector = key(read(self.encoder, Prompt(question)), self.memory.notes.foreign)
         likeness = self._likeness(self._whitened(vector), grams(question))  # [N]
         nearest = np.full(len(self.answers), -1.0)
         np.maximum.at(nearest, self._labels, likeness)

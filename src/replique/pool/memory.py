@@ -1,8 +1,6 @@
 """What a model stores beside its weights: its owner's replies, and what it was told since."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -12,14 +10,13 @@ from .. import folder
 from ..text.forgotten import Forgotten
 from ..text.manner import Manner
 from .bank import Bank
-from .finder import Finder, Multilingual, by_spelling
 
 
 class Notes(msgspec.Struct, frozen=True):
     encoder: int = 0  # the checksum of the one that made the vectors
     manner: Manner | None = None  # of the owner of a chat export
     borrows: bool = False  # the starter's replies
-    foreign: bool = False  # to the encoder, so that its vectors are a finder's
+    foreign: bool = False  # to the encoder, so that its vectors are sketches of spelling
     questions: list[str] = []  # one for each taught reply
     threshold: float = 0.0  # below which a list of questions declines
     forgotten: Forgotten = Forgotten()
@@ -30,13 +27,6 @@ class Memory:
     notes: Notes = field(default_factory=Notes)
     own: Bank = field(default_factory=Bank.empty)
     taught: Bank = field(default_factory=Bank.empty)
-    finder_parts: Mapping[str, bytes] = field(default_factory=dict)
-
-    @cached_property
-    def finder(self) -> Finder | None:
-        if self.finder_parts:
-            return Multilingual(*(self.finder_parts[name] for name in folder.FINDER))
-        return by_spelling if self.notes.foreign else None
 
     @staticmethod
     def of(parts: folder.Parts) -> "Memory":
@@ -45,7 +35,7 @@ class Memory:
         arrays = safetensors.numpy.load(parts[folder.MEMORY])
         own, taught = (Bank(arrays[f"{x}.codes"], arrays[f"{x}.text"]) for x in ("own", "taught"))
         notes = msgspec.json.decode(arrays["notes"].tobytes(), type=Notes)
-        return Memory(notes, own, taught, {x: parts[x] for x in folder.FINDER if x in parts})
+        return Memory(notes, own, taught)
 
     def serialised(self) -> bytes:
         starter = folder.read_manifest(folder.STARTER)

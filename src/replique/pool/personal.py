@@ -61,7 +61,7 @@ class PersonalPool(Pool):
         if self.notes.manner:  # the owner's earlier turn points to all that is in their style
             reading = reading._replace(earlier=0 * reading.earlier)
         if reading.foreign or self.notes.foreign:
-            found_by = reading.turns[0]._replace(message=key(reading, self.memory.finder))
+            found_by = reading.turns[0]._replace(message=key(reading, by_spelling=True))
             reading = reading._replace(turns=[found_by], foreign=True)
         own = self.memory.own.nearest(*Own.query(reading), 0 if prompt.speaker else Own.COUNT)
         if reading.foreign:
@@ -98,11 +98,9 @@ class PersonalPool(Pool):
     def likelihoods(self, pairs: Sequence[tuple[Prompt, str]]) -> Floats:
         return np.array([self.replier.score(pairs), [0] * len(pairs)], np.float32).T
 
-    def candidate(self, offer: Offer, log_prob: float, chances: list[float]) -> Candidate:
+    def sureness(self, log_prob: float) -> float:
         """What a network of pairs is sure of, it has learned, however odd the chooser finds it."""
-        one = super().candidate(offer, log_prob, chances)
-        one.score += 0 if self.notes.manner else min(3 * math.exp(log_prob), 1)
-        return one
+        return 0 if self.notes.manner else min(3 * math.exp(log_prob), 1)
 
     def choose(self, requests: Sequence[Request], options: Decoding, count: int) -> Lists:
         """The chooser cannot read another language, but a network that learned it can."""
@@ -131,8 +129,8 @@ class PersonalPool(Pool):
             own, prompt = request.near, request.reading.prompt
             if not (self.notes.foreign and own.texts):
                 continue
-            likeness = own.messages @ request.reading.message
-            scores = likeness + np.array(self.scores(request, own.texts)) / 100
+            likeness = (own.messages + 0.3 * own.replies) @ request.reading.message
+            scores = likeness + np.array(self.scores(request, own.texts)) / 1000
             log_probs = self.replier.score([(prompt, text) for text in own.texts])
             rows = zip(own.texts, scores.tolist(), log_probs, strict=True)
             found = ranked(Candidate(*row, "own") for row in rows)

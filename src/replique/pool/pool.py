@@ -21,7 +21,7 @@ from .sources import Request, Source
 T = TypeVar("T")
 U = TypeVar("U")
 FINALISTS = 8  # that the network scores, which costs more than all the other evidence
-TOGETHER = 256  # prompts, so that memory does not grow with their number
+TOGETHER = 64  # prompts, so that memory does not grow with their number
 
 
 class Entry(NamedTuple):
@@ -72,7 +72,7 @@ class Pool(ABC):
         return list(map(ranked, self._rated(self.each(finalists, range(len(requests))))))
 
     def relevance(self, pairs: Sequence[tuple[Prompt, str]]) -> list[float]:
-        """Return the score that each reply would have as a candidate."""
+        """Return how much each reply belongs with its prompt, from the evidence that ranks them."""
         numbers = defaultdict(list)
         for number, (prompt, _) in enumerate(pairs):
             numbers[prompt._replace(history=tuple(prompt.history))].append(number)
@@ -86,11 +86,20 @@ class Pool(ABC):
         return found.tolist()
 
     def scores(self, request: Request, replies: list[str]) -> list[float]:
-        offers = [Offer(text, "found") for text in replies]
+        """A safe reply rates well after anything, so the rating is only a part of belonging."""
+        prompt, offers = request.reading.prompt, [Offer(text, "found") for text in replies]
         evidence = self.chooser.evidence(request.reading, request.near, offers)
-        return [
-            one.score for one in self._rated([Entry(request.reading.prompt, offers, evidence)])[0]
-        ]
+        known = Pool.likelihoods(self, [(prompt, text) for text in replies])
+        rating = self.chooser.rate(evidence._replace(likelihoods=known * self.is_calibrated)).mean(
+            1
+        )
+        fit, gain = evidence.vectors @ request.reading.message, known[:, 0] - known[:, 1]
+        sure = list(map(self.sureness, known[:, 0].tolist()))
+        return (fit + 0.15 * rating + 0.005 * gain + sure).tolist()
+
+    def sureness(self, log_prob: float) -> float:
+        """Return what a reply gains from the network's being sure of it."""
+        return 0
 
     def likelihoods(self, pairs: Sequence[tuple[Prompt, str]]) -> Floats:
         """Return [N, 2]: log p(reply | prompt), and log p(reply)."""
@@ -113,7 +122,7 @@ class Pool(ABC):
     def candidate(self, offer: Offer, log_prob: float, chances: list[float]) -> Candidate:
         """The score is the expected rating, from 0 for nonsense to 1 for sensible and specific."""
         sensible, specific = chances
-        score = (sensible + specific) / 2 + offer.bonus
+        score = (sensible + specific) / 2 + offer.bonus + self.sureness(log_prob)
         return Candidate(offer.text, score, log_prob, offer.source, sensible)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..decoding.stepper import Floats
 from ..text.codec import Prompt
+from ..text.grams import sketch
 from ..text.wordpieces import plain_words
 from .encoder import LANGUAGES, Meaning, SentenceEncoder
-from .finder import Finder, by_spelling
 
 TURNS = 2  # earlier ones that are read
 LONGEST = 4000  # characters at a message's end that are looked at
@@ -26,10 +26,10 @@ class Reading(NamedTuple):
         return self.turns[0].message
 
 
-def key(reading: Reading, finder: Finder | None = None) -> Floats:
+def key(reading: Reading, by_spelling: bool = False) -> Floats:
     """Return the vector that a message is stored and looked up by."""
-    if finder or reading.foreign:
-        return (finder or by_spelling)(reading.prompt.text)
+    if by_spelling or reading.foreign:
+        return sketch(reading.prompt.text, len(reading.message))
     return reading.message
 
 

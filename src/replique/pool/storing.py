@@ -6,18 +6,18 @@ import numpy as np
 
 from ..parallel import cores, spread
 from ..text.codec import Prompt
-from .bank import Bank
+from ..text.grams import sketch
+from .bank import SIZE, Bank
 from .encoder import SentenceEncoder
-from .finder import Finder
 from .reading import key, read
 
 
 def bank_of(
-    encoder: SentenceEncoder, pairs: Sequence[tuple[str, str]], finder: Finder | None = None
+    encoder: SentenceEncoder, pairs: Sequence[tuple[str, str]], by_spelling: bool = False
 ) -> Bank:
     def vectors(pair: tuple[str, str]) -> np.ndarray:
-        if finder:
-            return np.stack(list(map(finder, pair)))
+        if by_spelling:
+            return np.stack([sketch(text, SIZE) for text in pair])
         return np.stack([key(read(encoder, Prompt(pair[0]))), encoder(pair[1]).reply])
 
     parts = [Bank.empty()]

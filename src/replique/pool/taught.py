@@ -24,7 +24,7 @@ def _stems(text: str) -> set[str]:
 
 class Taught:
     def __init__(self, memory: Memory) -> None:
-        self.bank, self.notes, self.finder = memory.taught, memory.notes, memory.finder
+        self.bank, self.notes = memory.taught, memory.notes
         self._rows = {wording(text): row for row, text in enumerate(self.notes.questions)}
 
     def nearest(self, reading: Reading) -> tuple[str, float]:
@@ -33,7 +33,7 @@ class Taught:
         Half of that is in their words, since "where do you live?" and "where do you work?" take
         like replies, and so have like vectors.
         """
-        text, vector = reading.prompt.text, key(reading, self.finder)
+        text, vector = reading.prompt.text, key(reading, self.notes.foreign)
         if (row := self._rows.get(wording(text))) is not None:
             return self.bank.texts(np.array([row]))[0], 1
         rows, asked = self.bank.rows_near(vector, 0 * vector, 8), _stems(text)

@@ -99,10 +99,8 @@ class PairsRecipe:
             lambda text: storable(text) and not older.notes.forgotten.is_in(text),
         )
         memory = remembering.remember(self.corpus, run, older, self.workers.cores)
-        if memory.notes.foreign and not memory.finder_parts:
-            self.say(
-                "In this language, replies are found by spelling. --encoder finds better ones."
-            )
+        if memory.notes.foreign:
+            self.say("In this language, replies are found by spelling, and so less well.")
 
         def parts() -> dict[str, bytes]:
             encoder, decoder = export(trainer.best, config.training.quantize)
@@ -110,12 +108,7 @@ class PairsRecipe:
                 folder.PHRASES: msgspec.json.encode(phrases),
                 folder.MEMORY: memory.serialised(),
             }
-            return {
-                folder.ENCODER: encoder,
-                folder.DECODER: decoder,
-                **stored,
-                **memory.finder_parts,
-            }
+            return {folder.ENCODER: encoder, folder.DECODER: decoder, **stored}
 
         shape = config.network
         return Course(

@@ -38,9 +38,7 @@ def learn_list(request: PairsRequest) -> None:
             "answers": len(listed.answers),
         }
         manifest = folder.Manifest(config=config, training=facts)
-        folder.write_model(
-            request.output, manifest, {folder.MEMORY: memory.serialised(), **memory.finder_parts}
-        )
+        folder.write_model(request.output, manifest, {folder.MEMORY: memory.serialised()})
         (request.output / folder.CHECKPOINT).unlink(missing_ok=True)  # an overwritten run's
 
     say(f"Listed {facts['pairs']:,} questions for {facts['answers']:,} answers.")
@@ -68,5 +66,5 @@ def _learned(pairs: list[tuple[str, str]], request: PairsRequest) -> Memory:
     older = older.without_lessons([wording(old) in asked for old in older.notes.questions])
     foreign = older.notes.foreign if older.notes.questions else is_foreign(encoder, questions)
     notes = Notes(foreign=foreign, questions=older.notes.questions, forgotten=older.notes.forgotten)
-    memory = Memory(notes, taught=older.taught, finder_parts=older.finder_parts)
-    return memory.with_lessons(questions, bank_of(encoder, pairs, memory.finder))
+    memory = Memory(notes, taught=older.taught)
+    return memory.with_lessons(questions, bank_of(encoder, pairs, foreign))

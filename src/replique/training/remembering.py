@@ -10,13 +10,11 @@ import numpy as np
 from ..corpus import Corpus, Pair
 from ..corpus.privacy.listed import Words
 from ..corpus.privacy.shapes import lower, without_ordinary_numbers
-from ..errors import RepliqueError
 from ..pool.chooser import starters_chooser
 from ..pool.memory import Memory
 from ..pool.storing import bank_of, is_foreign
 from ..text.manner import Manner
 from .checkpoint import Run
-from .multilingual import finder_parts
 
 LONGEST = 120  # characters
 FIRST = 3  # messages of a turn: later ones have moved on from the prompt
@@ -64,30 +62,18 @@ def remember(corpus: Corpus, run: Run, older: Memory, cores: int) -> Memory:
     memory = replace(memory, own=older.own[kept[:most]])
     owned = list(filter(corpus.is_owners, corpus.pairs))
     if not owned or run.config.decoding.strategy != "pooled":
-        if training.encoder and not memory.finder_parts:
-            raise RepliqueError("--encoder is for a chat export and `pooled`. Leave it out.")
         return memory
 
     messages = [text for pair in owned[-20_000:] for text in pair.reply.split("\n") if text]
-    memory = _in_language(memory, messages, training.encoder)
+    if not (len(memory.own) or memory.notes.questions):  # whose vectors must stay comparable
+        memory = memory.noting(foreign=is_foreign(starters_chooser().encoder, messages))
     pairs = [pair for pair in _latest_first(owned) if may_stay(pair[1])]
     affordable = round(run.minutes * min(cores, 8) * A_CORE_MINUTE) if run.minutes else most
-    new = bank_of(starters_chooser().encoder, pairs[: min(most, affordable)], memory.finder)
+    new = bank_of(starters_chooser().encoder, pairs[: min(most, affordable)], memory.notes.foreign)
     own = new.followed_by_new(memory.own)
     borrows = not memory.notes.foreign and (run.origin == "starter" or older.notes.borrows)
     memory = memory.noting(manner=Manner.of(messages), borrows=borrows)
     return replace(memory, own=own[np.arange(min(len(own), most))])
-
-
-def _in_language(memory: Memory, messages: list[str], encoder: str) -> Memory:
-    """Choose what makes the vectors. A memory that holds some already cannot change that."""
-    if len(memory.own) or memory.notes.questions:
-        if encoder and not memory.finder_parts:
-            raise RepliqueError("The model in --from was made without --encoder. Leave one out.")
-        return memory
-    if encoder:
-        return replace(memory.noting(foreign=True), finder_parts=finder_parts(encoder))
-    return memory.noting(foreign=is_foreign(starters_chooser().encoder, messages))
 
 
 def _latest_first(owned: list[Pair]) -> list[tuple[str, str]]:
