@@ -112,7 +112,7 @@ def _record(record: Any, ids: dict[str, int]) -> Pair | Dialogue:
             raise TypeError("this is a message log; save it as a CSV of author, date and text")
         pair = Pair(_text(record[sides.prompt]), _text(record[sides.reply]))
         if sides.input and (given := _text(record[sides.input])).strip():
-            pair.prompt += f"\n{given}"
+            pair.prompt = f"{pair.prompt}\n{given}".lstrip("\n")
         pair.speaker = _text(record.get("speaker"))
         if sides.conversation and record[sides.conversation] is not None:
             pair.conversation = ids.setdefault(str(record[sides.conversation]), -len(ids) - 1)

@@ -80,7 +80,7 @@ def _pairs(table: Table, rows: list[Row]) -> list[Pair]:
     for row in rows:
         pair = Pair(row[prompt], row[reply])
         if given is not None and row[given].strip():
-            pair.prompt += f"\n{row[given]}"
+            pair.prompt = f"{pair.prompt}\n{row[given]}".lstrip("\n")
         if speaker is not None and speaker != prompt and speaker != reply:
             pair.speaker = row[speaker].strip()
         if group is not None and row[group]:
