@@ -96,7 +96,7 @@ def test_candidates_suggestions_and_relevance_share_their_scores(starter):
 
 
 def test_every_source_takes_part(starter):
-    lists = starter.candidates_many([*MESSAGES[:5], "well that was that then"], 40)
+    lists = starter.candidates_many([*MESSAGES[:5], "well that was that then"], 99, written=8)
     assert {one.source for found in lists for one in found} == {"found", "generated", "stock"}
 
 
