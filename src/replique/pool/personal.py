@@ -75,10 +75,11 @@ class PersonalPool(Pool):
 
     def admitted(self, request: Request, offers: list[Offer]) -> list[Offer]:
         kept = [offer for offer in offers if not self.notes.forgotten.is_in(offer.text)]
-        if not self.notes.manner:  # pairs may well have one answer to two prompts
-            return unsaid(kept or [Offer(SPEECHLESS, "stock")], ())
-        kept = list(filter(self._test(request.reading), kept))
-        return unsaid(kept or [Offer(SPEECHLESS, "stock")], request.reading.prompt.history)
+        said: Sequence[str] = ()  # pairs may well have one answer to two prompts
+        if self.notes.manner:
+            kept = list(filter(self._test(request.reading), kept))
+            said = request.reading.prompt.history
+        return unsaid(kept or [Offer(SPEECHLESS, "stock")], said)
 
     def _test(self, reading: Reading) -> Callable[[Offer], bool]:
         """Return a function that says whether a reply may be put in a real person's mouth."""

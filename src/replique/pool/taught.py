@@ -14,12 +14,12 @@ from .sources import Request
 
 SAME, NEAR = 0.8, 0.6  # likenesses, from which the reply is given, and from which it is offered
 _SMALL_WORDS = """a an the is are am do does did s what whats you your u ur so hey and to
-le la les l un une est c ce qu que quel quelle quoi tu t ton ta tes vous votre"""
+le la les l un une est c ce qu que quel quelle quoi tu t ton ta tes vous votre""".split()  # noqa: SIM905
 
 
 def _stems(text: str) -> set[str]:
     words = [word for word in plain_words(text[-1000:]) if word.isalnum()]
-    return {word[:4] for word in words if word not in _SMALL_WORDS.split()} or set(words)
+    return {word[:4] for word in words if word not in _SMALL_WORDS} or set(words)
 
 
 class Taught:
