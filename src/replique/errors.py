@@ -1,4 +1,4 @@
-"""The one exception that users see."""
+"""The exceptions that users see. `RepliqueError` catches them all."""
 
 import re
 
@@ -24,3 +24,19 @@ class RepliqueError(Exception):
             return f"{option[1]}=True" if option[1] else f"`{_KEYWORDS.get(option[2], option[2])}`"
 
         return _OPTION.sub(keyword, self.for_command)
+
+
+class SourceError(RepliqueError):
+    """An export, a list of pairs or a text cannot be read, or holds too little to use."""
+
+
+class ModelError(RepliqueError):
+    """A model's folder is missing, damaged, of another kind, or cannot be changed now."""
+
+
+class OptionError(RepliqueError):
+    """An argument or a setting is unknown, out of range, or does not suit the model."""
+
+
+class TrainingError(RepliqueError):
+    """A run cannot start, go on or be resumed."""
