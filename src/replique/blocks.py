@@ -19,14 +19,14 @@ from .nn.recurrent import Recurrent, within
 from .nn.seq2seq import EncoderDecoder, Seq2Seq
 from .nn.stack import Stack
 from .nn.stepper import TorchStepper, padded
-from .text.tokenizer import END, Characters, Subwords, Words
+from .text.tokenizer import END, UNKNOWN, Characters, Subwords, Words
 from .training.fit import fit, restore
 from .training.reinforce import reinforce
 
 __all__ = [
-    "CELLS", "END", "AdditiveAttention", "Characters", "Classifier", "Decoder", "Dropout",
-    "Embedding", "Encoder", "EncoderDecoder", "Hypothesis", "KneserNey", "LanguageNetwork",
-    "Memory", "Network", "Pointer", "Recurrent", "Rules", "Seq2Seq", "Stack", "Step", "Stepper",
-    "Subwords", "TorchStepper", "Window", "Words", "alignment", "beam_search", "fit", "noise",
-    "padded", "reinforce", "restore", "sample", "score", "wired", "within",
+    "CELLS", "END", "UNKNOWN", "AdditiveAttention", "Characters", "Classifier", "Decoder",
+    "Dropout", "Embedding", "Encoder", "EncoderDecoder", "Hypothesis", "KneserNey",
+    "LanguageNetwork", "Memory", "Network", "Pointer", "Recurrent", "Rules", "Seq2Seq", "Stack",
+    "Step", "Stepper", "Subwords", "TorchStepper", "Window", "Words", "alignment", "beam_search",
+    "fit", "noise", "padded", "reinforce", "restore", "sample", "score", "wired", "within",
 ]  # fmt: skip
