@@ -9,6 +9,7 @@ from replique.nn.attention import Memory, padding_scores
 from replique.nn.backend import plain_formulas
 from replique.nn.cells import CELLS
 from replique.nn.dropout import Dropout, noise_from
+from replique.nn.kernels import products
 from replique.nn.output import Partition, target_log_probs
 from replique.nn.recurrent import Recurrent
 
@@ -59,6 +60,28 @@ def test_bfloat16_stays_close(cell, kind):
     for fused, plain in zip(*both_twins(layer_case(cell, **kind), bfloat16=True), strict=True):
         # Rounding flips the odd ReLU, which changes its gradient wholly.
         assert 0 < (fused - plain).norm() / plain.norm() < (0.15 if cell == "relu" else 0.02)
+
+
+@pytest.mark.parametrize("tiled", [False, True])
+def test_bfloat16_products_are_exact_on_small_integers(monkeypatch, tiled):
+    if tiled and not products.has_tiles():
+        pytest.skip("this processor has no instruction for them")
+    monkeypatch.setattr(products, "has_tiles", lambda: tiled)
+    random = np.random.default_rng(0)
+
+    def matrix(*shape):
+        numbers = torch.from_numpy(random.integers(-1, 2, shape)).float()
+        return numbers.T.contiguous().T if random.random() < 0.5 else numbers
+
+    # The last has more pairs than are taken at once.
+    for rows, inner, columns in [*random.integers(1, 80, (60, 3)), (1, 1, 1), (9, 3001, 200)]:
+        left, right = matrix(rows, inner), matrix(inner, columns)
+        assert products.product(left.bfloat16(), right).equal(left @ right)
+        out, start = torch.ones(rows + 2, columns), rows // 2
+        products.Product(left.bfloat16(), right.bfloat16(), out, add=True)(rows - start, start, 1)
+        expected = torch.ones_like(out)
+        expected[1 : 1 + rows - start] += left[start:] @ right
+        assert out.equal(expected)
 
 
 @pytest.mark.parametrize("cell", CELLS)

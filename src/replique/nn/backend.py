@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from .kernels.packing import round_rows
+from .kernels.products import LinearMap
 
 T = TypeVar("T")
 _plain, _sparse = ContextVar("plain", default=False), ContextVar("sparse", default=False)
@@ -52,11 +52,12 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 class Linear(nn.Linear):
-    """`nn.Linear` that shows the CPU few distinct shapes in bfloat16, and returns float32."""
+    """`nn.Linear` that uses the kernels' product in bfloat16, and returns float32."""
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not (fused(inputs) and torch.is_autocast_enabled("cpu")):
             return super().forward(inputs)
-        rows = inputs.flatten(0, -2)
-        padded = nn.functional.pad(rows, (0, 0, 0, round_rows(len(rows), 64) - len(rows)))
-        return super().forward(padded)[: len(rows)].float().unflatten(0, inputs.shape[:-1])
+        outputs = LinearMap.apply(inputs.flatten(0, -2), self.weight)
+        if self.bias is not None:
+            outputs += self.bias
+        return outputs.unflatten(0, inputs.shape[:-1])

@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 import torch
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -18,9 +18,10 @@ _SETTINGS: dict[str, Any] = {
 }
 kernel: Callable[..., Any] = numba.njit(nogil=True, cache=True, **_SETTINGS)
 inline: Callable[..., Any] = numba.njit(forceinline=True, **_SETTINGS)
+instruction: Callable[..., Any] = intrinsic  # a function that writes its own LLVM code
 
 # A bare 1.0 is a float64, which would halve the width of every vector that it touches.
-f32 = np.float32
+f32, u32 = np.float32, np.uint32
 ZERO, ONE, TWO = f32(0), f32(1), f32(2)
 
 
@@ -46,17 +47,23 @@ def write(row: Array, i: int, value: np.float32) -> None:
     raise NotImplementedError
 
 
+@inline
+def bits(value: np.float32) -> np.uint32:
+    """Return the bits of the nearest bfloat16."""
+    return u32(u32(f32(value).view(u32) + 0x8000) >> 16)
+
+
 @overload(read)
 def _read(row, i):  # type: ignore[no-untyped-def]
     if row.dtype == numba.uint16:
-        return lambda row, i: np.uint32(np.uint32(row[i]) << 16).view(f32)
+        return lambda row, i: u32(u32(row[i]) << 16).view(f32)
     return lambda row, i: row[i]
 
 
 @overload(write)
 def _write(row, i, value):  # type: ignore[no-untyped-def]
     def rounded(row, i, value):  # type: ignore[no-untyped-def]
-        row[i] = np.uint32(f32(value).view(np.uint32) + 0x8000) >> 16
+        row[i] = bits(value)
 
     def exact(row, i, value):  # type: ignore[no-untyped-def]
         row[i] = value

@@ -125,6 +125,7 @@ def backward(
     d_state: Array,  # carried one step back here
     d_hidden: Array,  # what came back through the next step's product
     d_outputs: Array,
+    d_biases: Array,  # added to
 ) -> None:
     """Take back the step that `forward` made."""
     x, h = np.empty(driven.shape[1:], np.float32), np.empty(driven.shape[1:], np.float32)
@@ -139,3 +140,6 @@ def backward(
         for gate in range(len(x)):
             copy(x[gate], driven[row, gate])
             copy(h[gate], recurrent[row, gate])
+            for j in range(d_biases.shape[2]):
+                d_biases[0, gate, j] += x[gate, j]
+                d_biases[1, gate, j] += h[gate, j]

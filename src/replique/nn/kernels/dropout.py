@@ -6,9 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .arithmetic import ZERO, Array, array, kernel
-
-u32 = np.uint32
+from .arithmetic import ZERO, Array, array, kernel, u32
 
 
 @kernel

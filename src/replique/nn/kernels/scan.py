@@ -11,8 +11,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from . import attention, cells
-from .arithmetic import array, product_dtype
-from .packing import Packing
+from .arithmetic import Array, array, product_dtype
+from .packing import Packing, returned, taken
+from .products import Product, product
 
 
 class Scan(torch.autograd.Function):
@@ -35,36 +36,35 @@ class Scan(torch.autograd.Function):
         b_hidden: Tensor,
         *attended: Tensor,  # nothing, or what `_Attending` takes
     ) -> tuple[Tensor, Tensor]:
-        dtype = product_dtype()
+        dtype, rows = product_dtype(), len(packing.places)
         (batch, length, _), (_, parts, width) = inputs.shape, state.shape
-        w_input, w_hidden = w_input.to(dtype), w_hidden.to(dtype)
         biases = torch.stack([b_input, b_hidden]).view(2, -1, width)
         order = torch.from_numpy(packing.order)
 
-        packed = packing.pack(inputs).to(dtype)  # [M, D]
-        driven = packing.spread(packed @ w_input.T)  # [N, gates·H]
-        recurrent = torch.empty(packing.rows, len(w_hidden), dtype=dtype)
-        befores = torch.empty(packing.rows, parts, width)
+        packed = taken(inputs.flatten(0, 1), packing.inputs, dtype)  # [M, D]
+        driven = product(packed, w_input.T, dtype)
+        if packing.repeats is not None:
+            driven = taken(driven, packing.repeats, dtype)  # [N, gates·H]
+        recurrent = torch.empty(rows, len(w_hidden), dtype=dtype)
+        befores = torch.empty(rows, parts, width)
         outputs = torch.zeros(batch * length, width)
         state = state.float().index_select(0, order)
-        hidden = torch.zeros(packing.heights[0], width, dtype=dtype)
-        hidden[:batch] = state[:, 0]
+        hidden = state[:, 0].to(dtype, copy=True, memory_format=torch.contiguous_format)
 
-        gates = [array(rows).reshape(packing.rows, -1, width) for rows in (driven, recurrent)]
+        gates = [array(products).reshape(rows, -1, width) for products in (driven, recurrent)]
         saved = (cells.CODES[cell], packing.places, *gates, array(biases), array(befores))
         running = array(state), array(hidden), array(outputs)
         attending = _Attending(packing, driven, gates[1], *attended) if attended else None
-        transposed = w_hidden.T
-        for step, product in enumerate(packing.split(recurrent)):
-            torch.mm(hidden[: packing.heights[step]], transposed, out=product)
+        recur = Product(hidden, w_hidden.T, recurrent)
+        for start, count in packing.steps:
+            recur(count, place=start)
             if attending:
-                attending.forward(step)
-            cells.forward(packing.starts[step], packing.counts[step], *saved, *running)
+                attending.forward(start, count)
+            cells.forward(start, count, *saved, *running)
 
         ctx.work = packing, packed, driven, recurrent, befores, w_input, w_hidden, saved, attending
-        return outputs.view(batch, length, width), torch.empty_like(state).index_copy(
-            0, order, state
-        )
+        last = torch.empty_like(state).index_copy_(0, order, state)
+        return outputs.view(batch, length, width), last
 
     @staticmethod
     @once_differentiable
@@ -72,30 +72,33 @@ class Scan(torch.autograd.Function):
         # The kernels turn `driven` and `recurrent` into their gradients, so this runs only once.
         work = vars(ctx).pop("work")
         packing, packed, d_driven, d_recurrent, befores, w_input, w_hidden, saved, attending = work
-        for rows in (d_driven, d_recurrent, befores):
-            array(rows)[packing.gaps] = 0
+        (batch, length, width), dtype = d_outputs.shape, packed.dtype
         order = torch.from_numpy(packing.order)
         d_state = d_state.index_select(0, order)
-        d_hidden = w_hidden.new_zeros(packing.heights[0], w_hidden.shape[1])
+        d_hidden = torch.zeros(batch, width, dtype=dtype)
+        d_biases = torch.zeros(2, len(w_input) // width, width)
 
-        running = array(d_state), array(d_hidden), array(d_outputs.contiguous().flatten(0, 1))
-        for step, d_product in reversed(list(enumerate(packing.split(d_recurrent)))):
-            cells.backward(packing.starts[step], packing.counts[step], *saved, *running)
+        d_outputs = d_outputs.contiguous().flatten(0, 1)
+        running = array(d_state), array(d_hidden), array(d_outputs), array(d_biases)
+        recur = Product(d_recurrent, w_hidden, d_hidden)
+        for start, count in reversed(packing.steps):
+            cells.backward(start, count, *saved, *running)
             if attending:
-                attending.backward(step)
-            torch.mm(d_product, w_hidden, out=d_hidden[: packing.heights[step]])
+                attending.backward(start, count)
+            recur(count, start)
 
-        d_state[:, 0] += d_hidden[: len(order)]
-        d_driven = packing.collect(d_driven)
+        d_state[:, 0] += d_hidden
+        if packing.repeats is not None:
+            d_driven = returned(d_driven, packing.repeats, len(packed)).to(dtype)
+        d_inputs = returned(product(d_driven, w_input), packing.inputs, batch * length)
         return (
             None,
             None,
-            packing.unpack(d_driven @ w_input),
-            torch.empty_like(d_state).index_copy(0, order, d_state),
-            d_driven.T @ packed,
-            d_recurrent.T @ befores[:, 0].to(w_hidden.dtype),
-            d_driven.sum(0),
-            d_recurrent[:, : len(w_input)].sum(0),
+            d_inputs.unflatten(0, (batch, length)),
+            torch.empty_like(d_state).index_copy_(0, order, d_state),
+            product(d_driven.T, packed),
+            product(d_recurrent.T, befores[:, 0]),
+            *d_biases.flatten(1),
             *(attending.gradients() if attending else ()),
         )
 
@@ -107,18 +110,18 @@ class _Attending:
         self,
         packing: Packing,
         driven: Tensor,
-        recurrent: Any,
+        recurrent: Array,
         lengths: Tensor,  # [B], of the prompts
         keys: Tensor,  # [B, S, H]
         values: Tensor,  # [B, S, H]
         v: Tensor,  # [H]
         w_context: Tensor,  # [gates·H, H]
     ) -> None:
-        self.packing, self.driven, self.w_context = packing, driven, w_context.to(driven.dtype)
-        self.contexts = driven.new_zeros(packing.rows, len(v))
-        self.d_contexts = driven.new_empty(packing.heights[0], len(v))
+        self.driven, self.contexts = driven, driven.new_empty(len(driven), len(v))
+        d_contexts = driven.new_empty(len(keys), len(v))
+        self.drive = Product(self.contexts, w_context.T, driven, add=True)
+        self.drive_back = Product(driven, w_context, d_contexts)
         self.sums = [torch.zeros(tensor.shape) for tensor in (keys, values, v)]
-        self.steps = list(zip(packing.split(driven), packing.split(self.contexts), strict=True))
         self.saved = (
             packing.order,
             array(lengths),
@@ -126,22 +129,18 @@ class _Attending:
             array(values.float().contiguous()),
             array(v),
             recurrent,
-            array(torch.empty(packing.rows, keys.shape[1])),
+            array(torch.empty(len(driven), keys.shape[1])),
         )
         self.filled = array(self.contexts)
-        self.summed = [array(tensor) for tensor in (self.d_contexts, *self.sums)]
+        self.summed = [array(tensor) for tensor in (d_contexts, *self.sums)]
 
-    def forward(self, step: int) -> None:
-        start, count = self.packing.starts[step], self.packing.counts[step]
+    def forward(self, start: int, count: int) -> None:
         attention.forward(start, count, *self.saved, self.filled)
-        driven, contexts = self.steps[step]
-        driven.addmm_(contexts, self.w_context.T)
+        self.drive(count, start, start)
 
-    def backward(self, step: int) -> None:
-        d_driven, _ = self.steps[step]
-        torch.mm(d_driven, self.w_context, out=self.d_contexts[: self.packing.heights[step]])
-        start, count = self.packing.starts[step], self.packing.counts[step]
+    def backward(self, start: int, count: int) -> None:
+        self.drive_back(count, start)
         attention.backward(start, count, *self.saved, *self.summed)
 
     def gradients(self) -> tuple[Tensor | None, ...]:
-        return None, *self.sums, self.driven.T @ self.contexts
+        return None, *self.sums, product(self.driven.T, self.contexts)

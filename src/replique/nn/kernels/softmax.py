@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import pad
 
 from .arithmetic import ONE, ZERO, Array, array, exp, kernel, product_dtype, read, write
-from .packing import round_rows
+from .products import product
 
 
 @kernel
@@ -45,12 +44,8 @@ class TargetLogProbs(torch.autograd.Function):
     def forward(
         ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
     ) -> Tensor:
-        dtype = product_dtype()
-        # Each partition has its own size, and each new shape would keep its own compiled product.
-        ctx.words, spare = len(weight), round_rows(len(weight), 128) - len(weight)
-        features = pad(features.to(dtype), (0, 0, 0, round_rows(len(targets), 64) - len(targets)))
-        weight, bias = pad(weight.to(dtype), (0, 0, 0, spare)), pad(bias, (0, spare), value=-1e4)
-        slopes, log_probs = features @ weight.T, torch.empty(len(targets))
+        features = features.to(product_dtype())
+        slopes, log_probs = product(features, weight.T, features.dtype), torch.empty(len(targets))
         _normalise(array(slopes), array(bias), array(targets), array(log_probs))
         ctx.save_for_backward(features, weight, slopes)
         return log_probs
@@ -59,9 +54,8 @@ class TargetLogProbs(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_log_probs: Tensor) -> tuple[Tensor | None, ...]:
         features, weight, slopes = ctx.saved_tensors
-        # Scale the narrow matrices, not the wide one.
-        scale = features.new_zeros(len(features), 1)
-        scale[: len(d_log_probs), 0] = d_log_probs
-        d_features = (slopes @ weight * scale)[: len(d_log_probs)]
-        d_weight, d_bias = slopes.T @ (features * scale), (scale.T @ slopes)[0]
-        return d_features, d_weight[: ctx.words], d_bias[: ctx.words], None
+        scale = d_log_probs[:, None]  # goes to the narrow matrices, not the wide one
+        # The bias is the weight of a feature that is always 1.
+        d_weight_and_bias = product(slopes.T, torch.cat([features * scale, scale], 1))
+        d_weight, d_bias = d_weight_and_bias[:, :-1], d_weight_and_bias[:, -1]
+        return product(slopes, weight) * scale, d_weight, d_bias, None
