@@ -2,10 +2,11 @@
 
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import replique
 
+from ..decoding.candidate import ORIGINS, Candidate
 from ..errors import RepliqueError
 from ..terminal import one_line, tell
 from .replying import (
@@ -20,23 +21,11 @@ from .replying import (
     decoding_options,
 )
 
-if TYPE_CHECKING:
-    from ..decoding.candidate import Candidate
-
 HELP = """\
 /why        where the last reply came from, and what else it could have said
 /fix TEXT   teach it to answer your last message with TEXT
 /reset      begin a new conversation
 /help       this list. To send a message that begins with /, type //"""
-SOURCES = {
-    "generated": "written by the network",
-    "found": "found among the starter's replies",
-    "stock": "a stock reply",
-    "phrase": "one of its stored phrases",
-    "own": "one of its owner's replies",
-    "taught": "taught",
-    "listed": "from its list",
-}
 
 
 class Chat:
@@ -70,13 +59,13 @@ class Chat:
         self.turns += [text, self.last.reply]
         print(one_line(self.last.reply), flush=True)
 
-    def explain(self, said: "Candidate") -> None:
+    def explain(self, said: Candidate) -> None:
         others = self.candidates(self.turns[-2], self.turns[:-2], 4)
         for one in [said, *(other for other in others if other.reply != said.reply)][:4]:
             sure = "" if one.confidence is None else f", {one.confidence:.0%} sure to make sense"
-            tell(f"{'*' if one is said else ' '} {one.reply}  ({SOURCES[one.source]}{sure})")
+            tell(f"{'*' if one is said else ' '} {one.reply}  ({ORIGINS[one.source]}{sure})")
 
-    def candidates(self, text: str, history: list[str], count: int) -> "list[Candidate]":
+    def candidates(self, text: str, history: list[str], count: int) -> list[Candidate]:
         return self.model.candidates(text, count, history, speaker=self.speaker, **self.options)
 
 

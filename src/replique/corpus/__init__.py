@@ -5,16 +5,18 @@ files -> sources/ -> threads, dialogues or ready-made pairs -> owner, privacy, p
 
 from replique.corpus.owner import Ask
 from replique.corpus.pairing import other_side
-from replique.corpus.reading import Corpus, Source, read
+from replique.corpus.reading import FEWEST_PAIRS, Corpus, Reviewed, Source, read
 from replique.corpus.records import Message, Pair
 from replique.corpus.selection import Selection
 from replique.corpus.splits import hold_out
 
 __all__ = [
+    "FEWEST_PAIRS",
     "Ask",
     "Corpus",
     "Message",
     "Pair",
+    "Reviewed",
     "Selection",
     "Source",
     "hold_out",

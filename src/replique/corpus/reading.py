@@ -19,8 +19,18 @@ from replique.corpus.records import Dialogue, Found, Message, Pair, Tally, Threa
 from replique.corpus.selection import Selection
 from replique.errors import RepliqueError
 
-Source = str | os.PathLike[str] | Iterable[Any]
 
+@dataclass(frozen=True)
+class Reviewed:
+    """Files whose chats go to `review` first, by app. It may set their `owner` and `skipped`."""
+
+    paths: list[Path]
+    review: Callable[[dict[str, list[Thread]]], None]
+
+
+Source = str | os.PathLike[str] | Iterable[Any] | Reviewed
+
+FEWEST_PAIRS = 10  # that training takes
 FEW_PAIRS = 500
 ENOUGH_PAIRS = 5000
 
@@ -82,7 +92,8 @@ def read(
     whose prompt or reply is empty, for callers that answer line for line.
     """
     corpus = Corpus()
-    items = [source] if isinstance(source, str | os.PathLike) else _listed(source)
+    given = source.paths if isinstance(source, Reviewed) else source
+    items = [given] if isinstance(given, str | os.PathLike) else _listed(given)
     are_paths = bool(items) and all(isinstance(item, str | os.PathLike) for item in items)
 
     chats: dict[str, list[Thread]] = defaultdict(list)
@@ -93,6 +104,8 @@ def read(
         else:
             public.append(found)
 
+    if isinstance(source, Reviewed):
+        source.review(chats)
     _check_threads(selection, chats, public)
     numbers = count(1)
     corpus.pairs = _pair_public(public, selection, numbers, corpus, keep_empty)
@@ -246,7 +259,7 @@ def _pair_chats(
         }
         corpus.owners = sorted({*corpus.owners, *(name_of[owner] for owner in owners[app])})
         for thread in threads:
-            if not thread.messages or not _is_chosen(thread.title, selection):
+            if thread.skipped or not thread.messages or not _is_chosen(thread.title, selection):
                 continue
             written = Counter(map(attrgetter("speaker"), thread.messages))
             for speaker, messages in written.items():
@@ -304,6 +317,8 @@ def _why_empty(corpus: Corpus) -> str:
 
 
 def _verdict(pairs: int) -> str:
+    if pairs < FEWEST_PAIRS:
+        return f"too few to learn from: it takes {FEWEST_PAIRS}, and good replies take thousands"
     if pairs < FEW_PAIRS:
         return "few: it will seldom have a fitting reply of its own"
     if pairs < ENOUGH_PAIRS:

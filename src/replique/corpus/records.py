@@ -66,6 +66,7 @@ class Thread(Struct):
     people: dict[str, tuple[str, ...]] = field(default_factory=dict)
     owner: str | None = None  # the speaker whose export this is, where the export tells
     room: str = ""  # shared by the threads of one channel, which count as one chat
+    skipped: bool = False  # not learned from, though its secrets are still looked for
 
 
 class Dialogue(Struct):

@@ -7,6 +7,15 @@ import msgspec
 
 # docs/replying.md says what each is.
 Origin = Literal["generated", "found", "stock", "phrase", "own", "taught", "listed"]
+ORIGINS: dict[Origin, str] = {
+    "generated": "written by the network",
+    "found": "found among the starter's replies",
+    "stock": "a stock reply",
+    "phrase": "one of its stored phrases",
+    "own": "one of its owner's replies",
+    "taught": "taught",
+    "listed": "from its list",
+}
 
 
 class Candidate(msgspec.Struct, omit_defaults=True):

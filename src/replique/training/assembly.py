@@ -7,7 +7,7 @@ from collections.abc import Callable
 import msgspec
 
 from .. import folder
-from ..corpus import Pair, hold_out
+from ..corpus import FEWEST_PAIRS, Pair, hold_out
 from ..decoding.strategies import feasible
 from ..errors import RepliqueError
 from ..nn.backend import has_bfloat16
@@ -26,8 +26,6 @@ from .request import PairsRequest
 from .start import Start, base_model, from_model, from_scratch, starter_pays
 from .validation import Validation
 from .workers import Threads
-
-FEWEST_PAIRS = 10
 
 
 class PairsRecipe:
