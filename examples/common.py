@@ -1,4 +1,4 @@
-"""What the examples share: their two commands, and pictures in and out."""
+"""What the examples share: their two commands, a policy's loss, and pictures in and out."""
 
 import sys
 from collections.abc import Callable
@@ -15,14 +15,15 @@ from replique import RepliqueError
 from replique.cli.streams import run_command
 
 
-def existing(folder: Path) -> Path:
-    if not folder.is_dir():
-        raise RepliqueError(f"{folder} is no folder. Name the data set's: see docs/examples.md.")
+def existing(folder: Path | None) -> Path | None:
+    if folder and not folder.is_dir():
+        raise RepliqueError(f"{folder} is no folder. Leave it out to download the data set.")
     return folder
 
 
 Data = Annotated[
-    Path, typer.Argument(callback=existing, help="The data set's folder: see docs/examples.md.")
+    Path | None,
+    typer.Argument(callback=existing, help="A folder of data. Without it, the set is downloaded."),
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model's folder, to write.")]
 Model = Annotated[Path, typer.Option("--model", "-m", help="The model's folder.")]
@@ -37,6 +38,11 @@ def main(about: str | None, *commands: Callable[..., None]) -> None:
         app.command()(command)
     torch.manual_seed(0)
     run_command(app)
+
+
+def gradient_only(loss: Tensor) -> Tensor:
+    """Return zero, with the loss's gradient. A policy's loss has no value worth reporting."""
+    return loss - loss.detach()
 
 
 def new_file(path: Path) -> Path:
@@ -58,7 +64,8 @@ def save_grid(pictures: Tensor, path: Path, zoom: int = 2) -> None:
     if pictures.ndim == 4:
         pictures = pictures[..., None].expand(-1, -1, -1, -1, 3)
     framed = torch.nn.functional.pad(pictures.float().clamp(0, 1), (0, 0, 1, 1, 1, 1), value=0.4)
-    pixels = framed.transpose(1, 2).flatten(2, 3).flatten(0, 1)
+    rows, columns, height, width, _ = framed.shape
+    pixels = framed.transpose(1, 2).reshape(rows * height, columns * width, 3)
     picture = Image.fromarray((255 * pixels).byte().numpy())
     ImageOps.scale(picture, zoom, Image.Resampling.NEAREST).save(path, "PNG")
     print(f"Wrote {path}", file=sys.stderr)

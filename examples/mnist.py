@@ -30,12 +30,14 @@ def read_mnist(folder: Path) -> tuple[Digits, Digits, Digits]:
         except (gzip.BadGzipFile, EOFError, ValueError, zlib.error):
             raise RepliqueError(f"{path} is empty or cut short. Download it again.") from None
 
-    known, test = (
-        Digits(read(f"{n}-images-idx3", 16, 28, 28) / 255, read(f"{n}-labels-idx1", 8).long())
-        for n in ("train", "t10k")
-    )
-    cut = len(known.labels) * 19 // 20
-    return Digits(*(x[:cut] for x in known)), Digits(*(x[cut:] for x in known)), test
+    def read_split(name: str) -> Digits:
+        images = read(f"{name}-images-idx3", 16, 28, 28) / 255
+        return Digits(images, read(f"{name}-labels-idx1", 8).long())
+
+    images, labels = read_split("train")
+    cut = len(labels) * 19 // 20
+    training, valid = Digits(images[:cut], labels[:cut]), Digits(images[cut:], labels[cut:])
+    return training, valid, read_split("t10k")
 
 
 def read_digit(path: Path) -> Tensor:
@@ -44,11 +46,10 @@ def read_digit(path: Path) -> Tensor:
     ink = (grey - grey.median()).abs()
     if ink.max() < 0.1:
         raise RepliqueError(f"{path} looks blank. Give a picture of one digit on a plain ground.")
-    ink = (1.5 * ink / ink.max() - 0.3).clamp(0, 1)
+    ink = (1.5 * ink / ink.max() - 0.3).clamp(0, 1)  # raise the contrast
     rows, columns = (ink > 0.3).nonzero().T
     ink = ink[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
     height, width = (max(round(20 * side / max(ink.shape)), 1) for side in ink.shape)
     small = interpolate(ink[None, None], (height, width), mode="area")[0, 0]
-    return pad(
-        small, ((28 - width) // 2, (29 - width) // 2, (28 - height) // 2, (29 - height) // 2)
-    )
+    left, top = (28 - width) // 2, (28 - height) // 2
+    return pad(small, (left, 28 - width - left, top, 28 - height - top))

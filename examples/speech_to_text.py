@@ -2,21 +2,23 @@
 
 from pathlib import Path
 
+import download
 import numpy as np
 import torch
 from common import Data, Minutes, Model, Output, Overwrite, Resume, main, save_grid
 from speech import (
+    FREQUENCIES,
     LETTERS,
-    STACKED,
     STEP,
     Clips,
+    as_picture,
+    encode,
     read_clips,
     read_sound,
     spectrogram,
-    spelled,
-    string,
+    utterance,
     word_error,
-)  # fmt: skip
+)
 from torch import Tensor, nn
 
 from replique import blocks
@@ -27,49 +29,63 @@ SHAPE = blocks.Network(width=128, encoder_layers=2, decoder_layers=1, residual=T
 class Recogniser(blocks.EncoderDecoder):
     def __init__(self) -> None:
         width = SHAPE.width
-        ear = nn.Sequential(nn.Linear(STEP, width), nn.GELU(), nn.LayerNorm(width))
-        super().__init__(SHAPE, blocks.Encoder(SHAPE, ear), blocks.Embedding(len(LETTERS), SHAPE))
+        projection = nn.Sequential(nn.Linear(STEP, width), nn.GELU(), nn.LayerNorm(width))
+        encoder = blocks.Encoder(SHAPE, projection)
+        super().__init__(SHAPE, encoder, blocks.Embedding(len(LETTERS), SHAPE))
 
     def forward(self, *batch: Tensor) -> Tensor:
         return -super().forward(*batch).sum(1)
 
     def transcribe(self, sounds: list[np.ndarray]) -> list[str]:
-        heard, rules = [spectrogram(sound) for sound in sounds], blocks.Rules(max_length=40)
-        found = blocks.beam_search(blocks.TorchStepper(self), heard, rules, beam=3)
+        inputs, rules = [spectrogram(sound) for sound in sounds], blocks.Rules(max_length=40)
+        found = blocks.beam_search(blocks.TorchStepper(self), inputs, rules, beam=3)
         return [LETTERS.decode(best.tokens) for (best,) in found]
 
 
-def varied(sound: np.ndarray, random: np.random.Generator) -> Tensor:
+def augmented(sound: np.ndarray, random: np.random.Generator) -> Tensor:
     """Return a spectrogram at another speed and level, with noise and a band of pitches masked."""
     times = np.arange(len(sound))
     sound = np.interp(np.arange(0, len(sound), random.uniform(0.87, 1.13)), times, sound)
     noise = random.standard_normal(len(sound)) * 10 ** random.uniform(-4, -2)
     steps = spectrogram(sound * random.uniform(0.3, 1.5) + noise)
-    low = random.integers(STEP // STACKED)
-    steps.view(-1, STEP // STACKED)[:, low : low + random.integers(25)] = 0
+    low = random.integers(FREQUENCIES)
+    steps.view(-1, FREQUENCIES)[:, low : low + random.integers(25)] = 0
     return steps
 
 
 def error(network: Recogniser, clips: Clips, count: int) -> float:
     random = np.random.default_rng(0)
-    texts, sounds = zip(*(string(clips, random) for _ in range(count)), strict=True)
-    return word_error(network.transcribe(list(map(np.concatenate, sounds))), list(texts))
+    utterances = [utterance(clips, random) for _ in range(count)]
+    transcripts = network.transcribe([np.concatenate(sounds) for _, sounds in utterances])
+    return word_error(transcripts, [text for text, _ in utterances])
+
+
+def save_attention(network: Recogniser, clips: Clips, path: Path) -> None:
+    utterances = [utterance(clips, np.random.default_rng(seed)) for seed in range(9)]
+    text, sounds = max(utterances, key=lambda spoken: len(spoken[0]))  # the longest text
+    steps = spectrogram(np.concatenate(sounds))
+    weights = torch.from_numpy(blocks.alignment(blocks.TorchStepper(network), steps, encode(text)))
+    above = as_picture(steps)
+    below = nn.functional.interpolate(weights[None, None], above.shape)[0, 0].sqrt()
+    print(f"In the picture, the sound of {text!r} is above, and each letter's attention below.")
+    save_grid(torch.stack([above, below])[:, None], path)
 
 
 def train(
-    data: Data,
     output: Output,
+    data: Data = None,
     minutes: Minutes = 2,
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Learn from strings of one to five digits, and print the word error on unheard takes."""
-    known, valid, test = read_clips(data)
+    training, valid, test = read_clips(data or download.fsdd())
 
     def batch(numbers: np.ndarray, random: np.random.Generator) -> tuple[Tensor, ...]:
-        strings = [string(known, random) for _ in numbers]
-        heard = [varied(np.concatenate(sounds), random) for _, sounds in strings]
-        return *blocks.padded(heard), *blocks.padded([spelled(text) for text, _ in strings])
+        utterances = [utterance(training, random) for _ in numbers]
+        inputs = [augmented(np.concatenate(sounds), random) for _, sounds in utterances]
+        targets = [encode(text) for text, _ in utterances]
+        return *blocks.padded(inputs), *blocks.padded(targets)
 
     network = blocks.fit(
         Recogniser(), 3000, batch, lambda network: error(network, valid, 100), output,
@@ -78,16 +94,7 @@ def train(
         keep="last",
     )  # fmt: skip
     print(f"Word error on 1,000 test strings: {error(network, test, 1000):.1%}")
-
-    text, sounds = max(
-        (string(test, np.random.default_rng(n)) for n in range(9)), key=lambda s: len(s[0])
-    )
-    heard = spectrogram(np.concatenate(sounds))
-    weights = torch.from_numpy(blocks.alignment(blocks.TorchStepper(network), heard, spelled(text)))
-    frames = heard.view(-1, STEP // STACKED).T.flip(0)
-    looks = nn.functional.interpolate(weights[None, None], frames.shape)[0, 0]
-    print(f"In the picture, the sound of {text!r} is above, and each letter's attention below.")
-    save_grid(torch.stack([(frames + 1) / 3, looks.sqrt()])[:, None], output / "attention.png")
+    save_attention(network, test, output / "attention.png")
 
 
 def run(sound: Path, model: Model) -> None:
