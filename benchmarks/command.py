@@ -44,8 +44,12 @@ def train(
     *options: object,
     settings: dict[str, dict[str, Any]] | None = None,
     environment: dict[str, str] | None = None,
+    resume: bool = False,
 ) -> dict[str, Any]:
-    """Train, unless the folder holds this run already, and return its manifest and its cost."""
+    """Train, unless the folder holds this run already, and return its manifest and its cost.
+
+    With `resume`, an interrupted run goes on, and the cost is only that of its last stretch.
+    """
     record = output / "benchmark.json"
     if not record.exists():
         with tempfile.TemporaryDirectory() as scratch:
@@ -60,8 +64,9 @@ def train(
                     for name, value in values.items()
                 )
             )
-            line = "train", pairs, "--valid", valid, "-o", output, "--config", config, "--overwrite"
-            cost = replique(*line, *options, environment=environment)
+            line = "train", pairs, "--valid", valid, "-o", output, "--config", config
+            again = "--resume" if resume else "--overwrite"
+            cost = replique(*line, again, *options, environment=environment)
         record.write_text(json.dumps(cost._asdict()))
     return json.loads((output / "model.json").read_text()) | json.loads(record.read_text())
 

@@ -12,10 +12,10 @@ from replique.cli.measuring import cell
 from replique.text.words import words
 from replique.training.presets import ARTICLE
 
-from . import command
-from .command import header, row
-from .quality import DOCS, STRETCH, trained
-from .yardstick import short, spaced, write, yardstick
+from .. import command
+from ..command import header, row
+from ..quality import DOCS, STRETCH, trained
+from ..yardstick import short, spaced, write, yardstick
 
 PAIRS = 4000
 PROMPTS = ["Where are you going?", "I made you some coffee.", "Who killed the captain?"]

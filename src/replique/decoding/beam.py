@@ -72,13 +72,18 @@ def best_continuations(
     prompts, _, vocabulary = scores.shape
     lines, size = np.arange(prompts)[:, None], 128
     peaks = np.maximum.reduceat(scores, np.arange(0, vocabulary, size), -1) + totals[..., None]
-    best_blocks = np.argsort(-peaks.reshape(prompts, -1), kind="stable")[:, :count]
+    best_blocks = _highest(peaks.reshape(prompts, -1), count)
     parents, blocks = np.divmod(best_blocks, peaks.shape[-1])  # [P, count]
     tokens = blocks[..., None] * size + np.arange(min(size, vocabulary))  # [P, count, size]
     places = ((lines * scores.shape[1] + parents) * vocabulary)[..., None] + tokens
     sums = scores.take(places, mode="clip") + totals[lines, parents][..., None]
     sums[tokens >= vocabulary] = -np.inf
     sums = sums.reshape(prompts, -1)
-    best = np.argpartition(-sums, min(count, sums.shape[1]) - 1)[:, :count]
+    best = _highest(sums, count)
     chosen = np.minimum(tokens.reshape(prompts, -1)[lines, best], vocabulary - 1)
     return sums[lines, best], parents[lines, best // tokens.shape[-1]], chosen
+
+
+def _highest(rows: Floats, count: int) -> Integers:
+    """Return the places of each row's `count` highest values, in no order."""
+    return np.argpartition(-rows, min(count, rows.shape[1]) - 1)[:, :count]

@@ -35,7 +35,7 @@ class AdditiveAttention(nn.Module):
     def forward(self, hidden: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         """hidden [B, K, H] -> contexts [B, K, H], weights [B, K, S]"""
         energies = torch.tanh(self.query(hidden)[:, :, None] + memory.keys[:, None])  # [B, K, S, H]
-        weights = torch.softmax((energies * self.v).sum(-1) + memory.padding, -1)
+        weights = torch.softmax((energies @ self.v[:, None])[..., 0] + memory.padding, -1)
         return weights @ memory.values, weights
 
 

@@ -145,7 +145,7 @@ class Examples:
         # teaching that all replies end at one place.
         blurred = np.log(written) + random.normal(0, 0.12, len(read))
         bands = np.floor(blurred * 4)
-        order = np.lexsort((read * random.lognormal(0, 0.3, len(read)), bands))
+        order = np.lexsort((read * random.lognormal(0, 0.1, len(read)), bands))
         # Shards are equal in work, prompts included, so that no worker waits for another.
         work = written + read * network.encoder_layers / (1.7 * network.decoder_layers + 1)
         size = config.batch_tokens / config.shards * work.sum() / written.sum()

@@ -57,5 +57,5 @@ class TargetLogProbs(torch.autograd.Function):
         scale = d_log_probs[:, None]  # goes to the narrow matrices, not the wide one
         # The bias is the weight of a feature that is always 1.
         d_weight_and_bias = product(slopes.T, torch.cat([features * scale, scale], 1))
-        d_weight, d_bias = d_weight_and_bias[:, :-1], d_weight_and_bias[:, -1]
+        d_weight, d_bias = d_weight_and_bias[:, :-1].contiguous(), d_weight_and_bias[:, -1]
         return product(slopes, weight) * scale, d_weight, d_bias, None
