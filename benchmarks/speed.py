@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 import replique
 from replique import Prompt
 from replique.config import Config, changed
 from replique.corpus import read
 from replique.text.codec import Codec
-from replique.training.presets import ARTICLE
+from replique.training.replies.presets import ARTICLE
 
 from . import command, peer
 from .command import header, show
@@ -45,8 +47,8 @@ class Case:
         shutil.rmtree(folder, ignore_errors=True)
         prompt, reply = ARTICLE[self.preset]
         settings = {
-            "prompt": prompt | {"max_length": 200},
-            "reply": reply | {"max_length": 200},
+            "prompt": asdict(prompt) | {"max_length": 200},
+            "reply": asdict(reply) | {"max_length": 200},
             "network": {"width": self.width},
             "training": {"validations": 1, "max_epochs": 1000},
         }

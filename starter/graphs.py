@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from replique.pool.encoder import Meaning
 from replique.pool.evidence import Evidence
-from replique.training.export import traced
-from replique.training.quantize import quantize
+from replique.training.replies.export import traced
+from replique.training.replies.quantize import quantize
 
 from .chooser import Chooser
 from .matcher import Matcher

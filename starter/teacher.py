@@ -11,7 +11,7 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from replique.text.tokenizer import SPECIALS
-from replique.training.loop import Trainer
+from replique.training.core.loop import Trainer
 
 TEACHER = "HuggingFaceTB/SmolLM2-135M"  # Apache-2.0
 EVERY, PULL = 8, 0.07  # updates, and the share of the way

@@ -11,11 +11,11 @@ import torch
 import replique
 from replique.config import Adversary
 from replique.nn.recurrent import within
+from replique.nn.reinforce import reinforce
 from replique.text.ragged import Ragged
 from replique.text.tokenizer import END
-from replique.training.adversarial import Adversarial
-from replique.training.loop import Trainer
-from replique.training.reinforce import reinforce
+from replique.training.core.loop import Trainer
+from replique.training.replies.adversarial import Adversarial
 
 # Every reply that two words and a limit of two tokens allow.
 REPLIES = Ragged.of([[*reply, END] for n in (1, 2) for reply in product([4, 5], repeat=n)])

@@ -15,11 +15,11 @@ import replique
 from replique import RepliqueError
 from replique.blocks import KneserNey, LanguageNetwork, Network, TorchStepper, score, wired
 from replique.config import Config, changed
-from replique.lm.neural import Predictor
-from replique.lm.streams import Streams, Truncated
-from replique.lm.texts import LINE_END
+from replique.language.neural import Predictor
+from replique.language.texts import LINE_END
 from replique.text.tokenizer import END, UNKNOWN
-from replique.training.loop import Trainer
+from replique.training.core.loop import Trainer
+from replique.training.language.streams import Streams, Truncated
 
 VOCABULARY = 30
 

@@ -16,9 +16,10 @@ from replique.config import Config, changed
 from replique.corpus import Pair, read
 from replique.text.codec import Codec
 from replique.text.tokenizer import Subwords
-from replique.training.batches import Examples
-from replique.training.presets import Workload
-from replique.training.start import starter_pays
+from replique.training.core.budget import Budget
+from replique.training.replies.batches import Examples
+from replique.training.replies.presets import Workload
+from replique.training.replies.start import starter_pays
 
 ROOT = Path(__file__).parent.parent
 
@@ -75,7 +76,9 @@ def test_settings_that_do_not_fit_the_starter_train_from_scratch(animal_pairs, t
 
 def test_the_starter_is_passed_over_only_for_much_foreign_text_in_little_time():
     def pays(reply, pairs, minutes):
-        return starter_pays(Workload([Pair("?", reply)] * pairs, minutes, None, 2, True, False))
+        return starter_pays(
+            Workload([Pair("?", reply)] * pairs, Budget(minutes, None, 2, True, False))
+        )
 
     english, foreign = "I think that we should leave before morning.", "Morbleu, quelle épouvante !"
     assert pays(english, 500_000, 1) and pays(foreign, 3000, 1) and pays(foreign, 500_000, 60)

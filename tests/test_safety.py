@@ -13,14 +13,15 @@ import torch
 
 import replique
 from replique import RepliqueError, blocks
-from replique.training import assembly, job
-from replique.training.checkpoint import Checkpoint
-from replique.training.loop import Trainer
+from replique.training.core import job
+from replique.training.core.checkpoint import Checkpoint
+from replique.training.core.loop import Trainer
+from replique.training.replies import recipe
 
 SETTINGS = "[network]\nwidth = 32\ndropout = 0.2\n[training]\nshards = 2\nbatch_tokens = 400\n"
 # The command, with a checkpoint after every update.
 EAGER = (
-    "import replique.training.job as job; job.CHECKPOINT_SECONDS = 0; "
+    "import replique.training.core.job as job; job.CHECKPOINT_SECONDS = 0; "
     "from replique.cli.main import main; main()"
 )
 TORCHRUN = [
@@ -100,7 +101,7 @@ def test_a_stopped_run_resumes_bit_for_bit(number, started, train, unbroken, tmp
 
 @pytest.mark.parametrize("room", [5, "until the end"])
 def test_a_full_disk_loses_nothing(room, train, unbroken, tmp_path, monkeypatch):
-    written, exported, export = [], [], assembly.export
+    written, exported, export = [], [], recipe.export
 
     def fill(descriptor):
         written.append(descriptor)
@@ -109,7 +110,7 @@ def test_a_full_disk_loses_nothing(room, train, unbroken, tmp_path, monkeypatch)
 
     with monkeypatch.context() as patch:
         patch.setattr(job, "CHECKPOINT_SECONDS", 0 if room == 5 else 1e9)
-        patch.setattr(assembly, "export", lambda *given: exported.append(1) or export(*given))
+        patch.setattr(recipe, "export", lambda *given: exported.append(1) or export(*given))
         patch.setattr(os, "fsync", fill)
         with pytest.raises(RepliqueError, match=r"No space left on device.*resume=True"):
             train(tmp_path)
@@ -278,7 +279,7 @@ def test_fit_keeps_buffers_and_resumes_random_networks_exactly(tmp_path):
 def test_every_ranks_streams_are_in_the_checkpoint(animal_file, tmp_path):
     script = tmp_path / "stopped.py"
     script.write_text(
-        "import replique.training.job as job; job.CHECKPOINT_SECONDS = 0; "
+        "import replique.training.core.job as job; job.CHECKPOINT_SECONDS = 0; "
         "job._write_model = lambda *_: __import__('os')._exit(0); " + EAGER.partition("; ")[2]
     )
     line = [sys.executable, *TORCHRUN, script, "lm", "train", animal_file, "-o", tmp_path / "lm"]

@@ -17,7 +17,7 @@ from replique.nn.stepper import TorchStepper
 from replique.runtime.stepper import OnnxStepper
 from replique.text.ragged import Ragged
 from replique.text.tokenizer import END, UNPROMPTED
-from replique.training.export import export
+from replique.training.replies.export import export
 
 PROMPTS = [[4, 5, 6, END], [END], [6, 6, 4, 5, 5, 4, END]]
 EVERY_REPLY = [list(reply) for n in (1, 2, 3, 4) for reply in product([4, 5, 6], repeat=n)]

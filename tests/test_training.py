@@ -16,9 +16,10 @@ from replique.corpus import Pair
 from replique.nn.backend import plain_formulas
 from replique.text.codec import Codec, Prompt
 from replique.text.tokenizer import END, REVERSE, UNPROMPTED
-from replique.training.batches import Examples
-from replique.training.optimizer import Adam, Soap
-from replique.training.presets import Workload, preset
+from replique.training.core.budget import Budget
+from replique.training.core.optimizer import Adam, Soap
+from replique.training.replies.batches import Examples
+from replique.training.replies.presets import Workload, preset
 
 CPU = torch.device("cpu")
 
@@ -178,7 +179,7 @@ def test_an_epoch_holds_each_pair_once_and_partitions_hold_their_targets():
 
 def test_adam_is_pytorchs_with_clipping():
     ours, theirs = torch.ones(3, 4), torch.ones(3, 4, requires_grad=True)
-    adam = Adam(ours, pace=1, decay=0.1)
+    adam = Adam(ours, rate_scale=1, decay=0.1)
     reference = torch.optim.AdamW([theirs], 0.01, (0.9, 0.98), weight_decay=0.1)
     for size in (5, 0.1, 30):
         theirs.grad = torch.randn(3, 4) * size
@@ -196,7 +197,7 @@ def test_soap_beats_adam_on_correlated_inputs():
     targets, losses = inputs @ torch.randn(16, 32), []
     for kind in (Adam, Soap):
         weight = torch.zeros(32, 16)
-        optimizer = kind(weight, pace=1, decay=0)
+        optimizer = kind(weight, rate_scale=1, decay=0)
         for step in range(100):
             optimizer(
                 (inputs @ weight.T - targets).T @ inputs, 0.1 * (1 - step / 100), torch.ones(())
@@ -210,7 +211,9 @@ def test_the_default_grows_with_data_and_time():
         some = [
             Pair("How are you today, my friend?", "Not too bad at all, and how are you doing?", 0)
         ]
-        return preset("default", "chat", Workload(some * pairs, minutes, None, 2, False, False))
+        return preset(
+            "default", "chat", Workload(some * pairs, Budget(minutes, None, 2, False, False))
+        )
 
     small, quick, long = default(2000, 10), default(200_000, 1), default(2_000_000, 120)
     assert small.reply.size < quick.reply.size <= long.reply.size

@@ -10,7 +10,7 @@ import replique
 from replique import Model
 from replique.cli.measuring import cell
 from replique.text.words import words
-from replique.training.presets import ARTICLE
+from replique.training.replies.presets import ARTICLE
 
 from .. import command
 from ..command import header, row

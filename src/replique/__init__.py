@@ -7,7 +7,7 @@ replique.load("me").reply("Dinner tonight?")
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import RepliqueError
+from .errors import ModelError, OptionError, RepliqueError, SourceError, TrainingError
 
 if TYPE_CHECKING:
     from . import lm
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .text.codec import Prompt
 
 __all__ = [
-    "Model", "Prompt", "RepliqueError",
+    "Model", "ModelError", "OptionError", "Prompt", "RepliqueError", "SourceError", "TrainingError",
     "compare_styles", "evaluate", "lm", "load", "pairs", "tally_sheets", "train", "write_sheets",
 ]  # fmt: skip
 _HOMES = {"Model": "model", "Prompt": "text.codec", "evaluate": "evaluation"}

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from .config import read_changes, with_option
-from .errors import RepliqueError
+from .errors import OptionError, SourceError
+from .extras import need_pytorch
+from .keywords import SelectionOptions
 from .model import Model
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ def load(path: str | Path | None = None, threads: int | None = None) -> Model:
     return Model(path, threads)
 
 
-def pairs(source: "Source", **selection: Any) -> list[tuple[str, str]]:
+def pairs(source: "Source", **selection: Unpack[SelectionOptions]) -> list[tuple[str, str]]:
     """Return the (prompt, reply) pairs that `train` would get with the same keywords."""
     from .corpus import Selection, read
 
@@ -38,12 +40,13 @@ def train(
     config: str | Path | Mapping[str, Any] | None = None,
     start_from: str | Path | None = None,
     seed: int | None = None,
+    device: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
     ask: "Ask | None" = None,
     watch: Callable[[Any], None] = lambda trainer: None,
-    **selection: Any,
+    **selection: Unpack[SelectionOptions],
 ) -> Model:
     """Learn from a source, write the model to the folder `output`, and return it.
 
@@ -52,15 +55,17 @@ def train(
     `watch` is called with the trainer before the first update and after each.
     Ctrl-C saves a usable model, and then raises KeyboardInterrupt as usual.
     """
+    if task != "faq":
+        need_pytorch()
     from .corpus import Selection, read
-    from .training.request import PairsRequest
+    from .training.replies.request import PairsRequest
 
     if unknown := selection.keys() - set(Selection.__struct_fields__):
-        raise RepliqueError(f"train has no option `{min(unknown)}`. See help(replique.train).")
+        raise OptionError(f"train has no option `{min(unknown)}`. See help(replique.train).")
     chosen = Selection(**selection)
 
     if decline is not None and task != "faq":
-        raise RepliqueError("--decline is for --task faq. Add that, or leave it out.")
+        raise OptionError("--decline is for --task faq. Add that, or leave it out.")
     changes = with_option(read_changes(config), "decoding", "decline", decline)
 
     def patiently(people: dict[str, int]) -> str | None:
@@ -76,9 +81,7 @@ def train(
         held_out = read(valid, same, patiently)
         pairs = [x for x in held_out.pairs if not corpus.holds_listed(f"{x.prompt}\n{x.reply}")]
         if not pairs:
-            raise RepliqueError(
-                "Every pair of --valid holds a secret. Give others, or leave it out."
-            )
+            raise SourceError("Every pair of --valid holds a secret. Give others, or leave it out.")
         held_out.pairs = pairs
         return corpus, held_out
 
@@ -90,18 +93,19 @@ def train(
         given={"seed": seed, "preset": preset, "task": task, "objective": objective}
         | {"from": None if start_from is None else str(start_from)},
         changes=changes,
+        device=device,
         resume=resume,
         overwrite=overwrite,
         quiet=quiet,
         watch=watch,
     )
     if task == "faq":
-        from .training.questions import learn_list
+        from .training.replies.questions import learn_list
 
         learn_list(request)
     else:
-        from .training.assembly import PairsRecipe  # and with it PyTorch
-        from .training.job import run_job
+        from .training.core.job import run_job
+        from .training.replies.recipe import PairsRecipe  # and with it PyTorch
 
         run_job(request, PairsRecipe)
     return Model(request.output)

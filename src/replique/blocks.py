@@ -6,7 +6,7 @@ from .decoding.rules import Hypothesis, Rules
 from .decoding.sampling import sample
 from .decoding.scoring import alignment, score
 from .decoding.stepper import Step, Stepper
-from .lm.ngram import KneserNey
+from .language.ngram import KneserNey
 from .nn import wired
 from .nn.attention import AdditiveAttention, Memory, Pointer
 from .nn.cells import CELLS
@@ -16,12 +16,12 @@ from .nn.dropout import Dropout, noise
 from .nn.encoder import Embedding, Encoder
 from .nn.language import LanguageNetwork, Window
 from .nn.recurrent import Recurrent, within
+from .nn.reinforce import reinforce
 from .nn.seq2seq import EncoderDecoder, Seq2Seq
 from .nn.stack import Stack
 from .nn.stepper import TorchStepper, padded
 from .text.tokenizer import END, UNKNOWN, Characters, Subwords, Words
-from .training.fit import fit, restore
-from .training.reinforce import reinforce
+from .training.custom.fit import fit, restore
 
 __all__ = [
     "CELLS", "END", "UNKNOWN", "AdditiveAttention", "Characters", "Classifier", "Decoder",

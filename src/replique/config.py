@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from .errors import RepliqueError
+from .errors import OptionError
 
 Share = Annotated[float, Meta(ge=0, le=0.9)]
 Depth = Annotated[int, Meta(ge=1, le=32)]
@@ -136,7 +136,7 @@ def changed(settings: S, changes: Mapping[str, Any]) -> S:
         return msgspec.convert(_merged(msgspec.to_builtins(settings), changes), type(settings))
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`").replace("Invalid enum value", "Unknown choice")
-        raise RepliqueError(f"Bad setting: {problem}. See docs/settings.md.") from None
+        raise OptionError(f"Bad setting: {problem}. See docs/settings.md.") from None
 
 
 def _merged(
@@ -146,7 +146,7 @@ def _merged(
         if name not in values:
             close = difflib.get_close_matches(str(name), values, 1)
             hint = f"Did you mean `{close[0]}`?" if close else f"Known: {', '.join(values)}."
-            raise RepliqueError(f"Unknown setting `{section}{name}`. {hint}")
+            raise OptionError(f"Unknown setting `{section}{name}`. {hint}")
         nested = isinstance(values[name], dict) and isinstance(value, Mapping)
         values[name] = _merged(values[name], value, f"{name}.") if nested else value
     return values
@@ -159,7 +159,7 @@ def read_changes(source: str | Path | Mapping[str, Any] | None) -> Mapping[str, 
     try:
         return tomllib.loads(Path(source).read_text("utf-8-sig"))
     except ValueError as error:
-        raise RepliqueError(f"{source} is not TOML in UTF-8: {error}. Mend it and retry.") from None
+        raise OptionError(f"{source} is not TOML in UTF-8: {error}. Mend it and retry.") from None
 
 
 def with_option(

@@ -14,7 +14,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from . import folder
-from .errors import RepliqueError
+from .errors import ModelError, OptionError
 from .parallel import cores
 from .pool.chooser import starters_chooser
 from .pool.listed import Listed
@@ -36,7 +36,7 @@ class Stored:
         self.memory, self.phrases = Memory.of(self.parts), folder.read_phrases(path, self.manifest)
 
     def texts(self) -> Iterator[dict[str, Any]]:
-        for question, reply in self.memory.lessons():
+        for question, reply in self.memory.taught_pairs():
             yield {"reply": reply, "source": "taught", "prompt": question}
         own = Counter(self.memory.own.texts())
         for reply in own:
@@ -70,7 +70,9 @@ class Stored:
         } | ({"replies": texts} if with_texts else {})
 
     def remove(self, goes: Callable[[str], bool]) -> None:
-        memory = self.memory.without_lessons([goes(x) or goes(y) for x, y in self.memory.lessons()])
+        memory = self.memory.without_taught(
+            [goes(x) or goes(y) for x, y in self.memory.taught_pairs()]
+        )
         own = memory.own[np.flatnonzero([not goes(text) for text in memory.own.texts()])]
         self.memory = replace(memory, own=own)
         self.phrases = folder.Phrases(
@@ -90,10 +92,10 @@ def teach(path: Path, prompt: str, reply: str) -> None:
     with _changing(path) as stored:
         memory = stored.memory
         if memory.notes.forgotten.is_in(f"{prompt}\n{reply}"):
-            raise RepliqueError(f"{path} was told to forget a word of that. Put it another way.")
+            raise OptionError(f"{path} was told to forget a word of that. Put it another way.")
         same = [wording(question) == wording(prompt) for question in memory.notes.questions]
-        lesson = bank_of(starters_chooser().encoder, [(prompt, reply)], memory.notes.foreign)
-        stored.memory = memory.without_lessons(same).with_lessons([prompt], lesson)
+        taught = bank_of(starters_chooser().encoder, [(prompt, reply)], memory.notes.foreign)
+        stored.memory = memory.without_taught(same).with_taught([prompt], taught)
 
 
 def forget(path: Path, text: str) -> int:
@@ -110,10 +112,10 @@ def forget(path: Path, text: str) -> int:
 
 def share(path: Path, output: Path, one_offs: bool) -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise RepliqueError(f"{output} is in use. Name a new folder for the copy.")
+        raise OptionError(f"{output} is in use. Name a new folder for the copy.")
     stored = Stored(path)
     if stored.parts.is_starter:
-        raise RepliqueError("Everyone has the starter. Name your own model with -m.")
+        raise ModelError("Everyone has the starter. Name your own model with -m.")
     own, counts = stored.memory.own, Counter(stored.memory.own.texts())
     own = own[np.flatnonzero([one_offs or counts[text] > 1 for text in own.texts()])]
     # A message's vector tells its gist, so each reply is found only by what it says itself.
@@ -132,20 +134,20 @@ def share(path: Path, output: Path, one_offs: bool) -> None:
 
 def _checked(name: str, text: object) -> str:
     if not isinstance(text, str) or not text.strip():
-        raise RepliqueError(f"The {name} is empty, or is not a string. Give some words.")
+        raise OptionError(f"The {name} is empty, or is not a string. Give some words.")
     if len(text) > LONGEST:
-        raise RepliqueError(f"The {name} has {len(text):,} characters. Give at most {LONGEST:,}.")
+        raise OptionError(f"The {name} has {len(text):,} characters. Give at most {LONGEST:,}.")
     return text.encode(errors="replace").decode()
 
 
 @contextmanager
 def _changing(path: Path) -> Iterator[Stored]:
     if folder.Parts(path, folder.read_manifest(path, "seq2seq")).is_starter:
-        raise RepliqueError("The starter cannot be changed. Train a model, and name it with -m.")
+        raise ModelError("The starter cannot be changed. Train a model, and name it with -m.")
     try:
         with FileLock(path / folder.LOCK, PATIENCE, mode=0o600):
             if (path / folder.CHECKPOINT).exists():
-                raise RepliqueError(
+                raise ModelError(
                     f"{path} holds an unfinished run, which would undo this. Finish it with "
                     f"--resume, or delete its {folder.CHECKPOINT}."
                 )
@@ -153,4 +155,4 @@ def _changing(path: Path) -> Iterator[Stored]:
             yield stored
             folder.revise(path, stored.manifest, stored.files())
     except Timeout:
-        raise RepliqueError(f"A run is training into {path}. Wait for it to end.") from None
+        raise ModelError(f"A run is training into {path}. Wait for it to end.") from None

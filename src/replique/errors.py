@@ -5,7 +5,7 @@ import re
 _SWITCHES = "overwrite|resume"
 _KEYWORDS = {"from": "start_from", "as": "speaker", "thread": "threads", "keep-out": "keep_out"}
 _SAME = "minutes|epochs|seed|config|preset|task|objective|valid|me|since|until"
-_SAME += "|kind|order|level|decline"
+_SAME += "|kind|order|level|decline|device"
 _OPTION = re.compile(rf"(?<![\w'\"/-])--(?:({_SWITCHES})|({_SAME}|{'|'.join(_KEYWORDS)}))(?![\w-])")
 
 

@@ -1,15 +1,17 @@
 """How good is a model? Its likelihood of held-out pairs, and what its own replies are like."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
 from .corpus import Pair, Source, read
+from .keywords import DecodingOptions
 from .model import Model
 from .pool.reading import TURNS
 from .text.codec import Prompt
@@ -23,7 +25,7 @@ MATCHED, CHOICES = 500, 10
 GROUPS, STUDENT = 20, 2.093  # the jackknife's groups, and Student's t for that many
 
 
-def evaluate(model: Model, source: Source, **options: Any) -> dict[str, Any]:
+def evaluate(model: Model, source: Source, **options: Unpack[DecodingOptions]) -> dict[str, Any]:
     """Measure a model on pairs that it never saw. The keywords are those of `Model.reply`.
 
     Returns the figures, with the 95% margin of each under "margins", and under "real" the same
@@ -91,10 +93,12 @@ def overlap(replies: list[str], references: list[str]) -> Figures:
         "bleu_lower": BLEU(lowercase=True, force=True),
         "chrf": CHRF(),
     }
-    scores = {
-        name: m.corpus_score(replies, [references], n_bootstrap=200) for name, m in metrics.items()
-    }
-    return {name: (score.score, float(score._ci)) for name, score in scores.items()}
+    figures = {}
+    for name, metric in metrics.items():
+        score = metric.corpus_score(replies, [references], n_bootstrap=200)
+        shown = score.format(width=9, signature=str(metric.get_signature()), is_json=True)
+        figures[name] = score.score, json.loads(shown).get("confidence_var", 0.0)  # none for 0
+    return figures
 
 
 def variety(prompts: list[str], replies: list[str]) -> Figures:

@@ -3,15 +3,16 @@
 import os
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from .config import Config
-from .errors import RepliqueError
+from .errors import ModelError, RepliqueError
 
 FORMAT = 3  # what each version added has a default, so older ones are read as they are
 MANIFEST, CHECKPOINT, REPORT = "model.json", "checkpoint.safetensors", "report.html"
@@ -27,6 +28,7 @@ KINDS = {
     "language": ("a language model", "it with `replique lm eval` or `replique lm sample`"),
     "custom": ("a network built from the blocks", "the program that trained it"),
 }
+RETRY_SECONDS = 0.05, 0.1, 0.25, 0.5, 1, 3
 
 T = TypeVar("T")
 
@@ -59,7 +61,7 @@ def decode_versioned(text: bytes | str, kind: type[T], path: Path) -> T:
     """Parse stored JSON, looking first at its format version, which decides what follows."""
     try:
         if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
-            raise RepliqueError(
+            raise ModelError(
                 f"{path} has format {version}, and this replique reads up to {FORMAT}. "
                 "Upgrade replique to open it."
             )
@@ -69,7 +71,7 @@ def decode_versioned(text: bytes | str, kind: type[T], path: Path) -> T:
 
 
 def damaged(path: Path, cause: str) -> RepliqueError:
-    return RepliqueError(f"{path} is damaged ({cause}). Restore it from a copy, or train again.")
+    return ModelError(f"{path} is damaged ({cause}). Restore it from a copy, or train again.")
 
 
 def located(model: str | Path | None) -> Path:
@@ -84,16 +86,16 @@ def read_manifest(folder: Path, kind: str | None = None) -> Manifest:
         manifest = decode_versioned((folder / MANIFEST).read_bytes(), Manifest, folder / MANIFEST)
         if kind and manifest.kind != kind:
             what, use = KINDS.get(manifest.kind, KINDS["custom"])
-            raise RepliqueError(f"{folder} holds {what}, not {KINDS[kind][0]}. Use {use}.")
+            raise ModelError(f"{folder} holds {what}, not {KINDS[kind][0]}. Use {use}.")
         return manifest
     if (folder / CHECKPOINT).is_file():
-        raise RepliqueError(
+        raise ModelError(
             f"Training in {folder} has not finished. Wait for it, or run it again with --resume."
         )
     command = {"seq2seq": "replique train", "language": "replique lm train"}.get(
         kind or "", "train"
     )
-    raise RepliqueError(f"No model in {folder}. Train one: {command} SOURCE -o {folder}")
+    raise ModelError(f"No model in {folder}. Train one: {command} SOURCE -o {folder}")
 
 
 def read_part(folder: Path, manifest: Manifest, name: str) -> bytes:
@@ -141,7 +143,7 @@ def write_model(
     write(folder, files | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))})
     for path in folder.iterdir():
         if path.name in stale - files.keys():  # an overwritten model's would still quote its data
-            path.unlink()
+            remove(path)
 
 
 def revise(folder: Path, manifest: Manifest, parts: Mapping[str, bytes]) -> None:
@@ -154,7 +156,7 @@ def revise(folder: Path, manifest: Manifest, parts: Mapping[str, bytes]) -> None
     write(folder, files | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}, "retry")
     for path in folder.iterdir():
         if path.name.lstrip("0123456789-") in parts and path.name not in files:
-            path.unlink()
+            remove(path)
 
 
 def stamp(folder: Path) -> tuple[int, int] | None:
@@ -177,11 +179,25 @@ def write(
                 file.flush()
                 os.fsync(file.fileno())
         for name, draft in drafts.items():
-            draft.replace(folder / name)
+            _patiently(partial(draft.replace, folder / name))
     except OSError as error:
-        raise RepliqueError(
+        raise ModelError(
             f"Cannot write in {folder}: {error.strerror}. Mend that, then {advice}."
         ) from None
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+def remove(path: Path) -> None:
+    _patiently(partial(path.unlink, missing_ok=True))
+
+
+def _patiently(change: Callable[[], object]) -> None:
+    """On Windows a virus scanner holds a new file for a moment, and then nothing can change it."""
+    for pause in RETRY_SECONDS:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(pause)
+    change()

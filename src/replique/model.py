@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from . import folder
 from .config import Decoding, changed
@@ -14,7 +14,8 @@ from .decoding.replier import Replier
 from .decoding.scoring import alignment
 from .decoding.stepper import Floats
 from .decoding.strategies import Pooled, feasible, strategy_of
-from .errors import RepliqueError
+from .errors import ModelError, OptionError
+from .keywords import DecodingOptions, ReplyOptions
 from .parallel import cores
 from .pool.listed import Listed
 from .pool.memory import Memory
@@ -64,16 +65,26 @@ class Model:
         self._replier = Replier(stepper, self.codec, self._threads)
 
     def reply(
-        self, prompt: str, history: Sequence[str] = (), speaker: str | None = None, **options: Any
+        self,
+        prompt: str,
+        history: Sequence[str] = (),
+        speaker: str | None = None,
+        **options: Unpack[DecodingOptions],
     ) -> str:
         return self.reply_many([Prompt(prompt, history, speaker)], **options)[0]
 
-    def reply_many(self, prompts: Iterable[str | Prompt], **options: Any) -> list[str]:
+    def reply_many(
+        self, prompts: Iterable[str | Prompt], **options: Unpack[ReplyOptions]
+    ) -> list[str]:
         """Return the replies that `reply` would give one by one, faster."""
         return [found[0].reply for found in self.candidates_many(prompts, 1, **options)]
 
     def candidates(
-        self, prompt: str, n_best: int = 5, history: Sequence[str] = (), **options: Any
+        self,
+        prompt: str,
+        n_best: int = 5,
+        history: Sequence[str] = (),
+        **options: Unpack[ReplyOptions],
     ) -> list[Candidate]:
         """Return up to `n_best` different replies with their scores, best first."""
         return self.candidates_many([Prompt(prompt, history)], n_best, **options)[0]
@@ -83,10 +94,10 @@ class Model:
         prompts: Iterable[str | Prompt],
         n_best: int = 5,
         speaker: str | None = None,
-        **options: Any,
+        **options: Unpack[DecodingOptions],
     ) -> list[list[Candidate]]:
         if not 1 <= n_best <= 1000:
-            raise RepliqueError(f"n_best is {n_best}. Choose from 1 to 1,000.")
+            raise OptionError(f"n_best is {n_best}. Choose from 1 to 1,000.")
         checked = [self.prompt(prompt, speaker) for prompt in _listed(prompts)]
         decoding = self.decoding(**options)
         return strategy_of(decoding).candidates(
@@ -131,7 +142,7 @@ class Model:
         self._needs_network("attention")
         source, target = self.codec.source(self.prompt(prompt)), self.codec.target(reply)
         if (weights := alignment(self._replier.stepper, source, target)) is None:
-            raise RepliqueError(f"{self.name} was trained without attention, so has none to show.")
+            raise ModelError(f"{self.name} was trained without attention, so has none to show.")
         written = [self.codec.replies.tokens[token] for token in target]
         return self.codec.spelled(source), written, weights
 
@@ -175,10 +186,10 @@ class Model:
         text, history, own = prompt if isinstance(prompt, Prompt) else Prompt(prompt)
         history = [] if history is None else _listed(history)
         if not all(isinstance(turn, str) for turn in (text, *history)):
-            raise RepliqueError(_NOT_TEXT)
+            raise OptionError(_NOT_TEXT)
         return Prompt(text, history, self._voice(own or speaker))
 
-    def decoding(self, **options: Any) -> Decoding:
+    def decoding(self, **options: Unpack[DecodingOptions]) -> Decoding:
         """Return the model's decoding settings with these changes, checked."""
         given = {name: value for name, value in options.items() if value is not None}
         # Someone who sets a beam or a temperature wants the strategy that has one.
@@ -186,7 +197,7 @@ class Model:
             given["strategy"] = "beam" if "beam" in given else "sample"
         decoding = changed(self.config.decoding, given) if given else self.config.decoding
         if "strategy" in given and (obstacle := strategy_of(decoding).obstacle(self.config)):
-            raise RepliqueError(f"{self.name} cannot use {decoding.strategy}, which {obstacle}.")
+            raise OptionError(f"{self.name} cannot use {decoding.strategy}, which {obstacle}.")
         return feasible(self.config, decoding)
 
     @cached_property
@@ -211,9 +222,7 @@ class Model:
 
     def _needs_network(self, what: str) -> None:
         if not self.has_network:
-            raise RepliqueError(
-                f"{self.name} is a list of questions, with no network to give {what}."
-            )
+            raise ModelError(f"{self.name} is a list of questions, with no network to give {what}.")
 
     def _relevance(self, pairs: Sequence[tuple[Prompt, str]]) -> list[float]:
         if isinstance(strategy_of(self.decoding()), Pooled):
@@ -228,17 +237,17 @@ class Model:
         found = named(str(name), dict.fromkeys([*self.speakers, *self.phrases.owners], ()), "--as")
         if found:
             return next(iter(found.intersection(self.speakers)), None)  # the owner's is its own
-        some = ", ".join(self.speakers[:12]) + ", ..." * (len(self.speakers) > 12)
+        some = ", ".join(self.speakers[:12]) + (", ..." if self.speakers[12:] else "")
         advice = f"Choose among {some}." if some else "It has only its own: leave out --as."
-        raise RepliqueError(f"{self.name} has no voice called {name!r}. {advice}")
+        raise OptionError(f"{self.name} has no voice called {name!r}. {advice}")
 
     def _pairs(self, pairs: Iterable[tuple[str | Prompt, str]]) -> list[tuple[Prompt, str]]:
         checked = []
         for number, pair in enumerate(map(_listed, _listed(pairs)), 1):
             if len(pair) != 2 or not isinstance(pair[1], str):
-                raise RepliqueError("Each pair to score must be (prompt, reply), both strings.")
+                raise OptionError("Each pair to score must be (prompt, reply), both strings.")
             if len(pair[1]) > LONGEST_SCORED:
-                raise RepliqueError(
+                raise OptionError(
                     f"The reply of pair {number} has {len(pair[1]):,} characters, over the limit "
                     f"of {LONGEST_SCORED:,}. Shorten it, or leave it out."
                 )
@@ -248,5 +257,5 @@ class Model:
 
 def _listed(items: Iterable[Any]) -> list[Any]:
     if not isinstance(items, Iterable) or isinstance(items, str | Prompt):
-        raise RepliqueError(_NOT_TEXT)
+        raise OptionError(_NOT_TEXT)
     return list(items)

@@ -13,7 +13,7 @@ import msgspec
 from . import folder
 from .corpus import Source, read
 from .corpus.files import files_at
-from .errors import RepliqueError
+from .errors import OptionError, SourceError
 from .evaluation import flat, jackknife, posed
 from .model import Model
 from .terminal import one_line
@@ -50,9 +50,9 @@ def write_sheets(
     """
     output = Path(output).expanduser()
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise RepliqueError(f"{output} is in use, and may hold ratings. Name a new folder.")
+        raise OptionError(f"{output} is in use, and may hold ratings. Name a new folder.")
     if messages < 1:
-        raise RepliqueError(f"Cannot rate {messages} messages. Ask for one or more.")
+        raise OptionError(f"Cannot rate {messages} messages. Ask for one or more.")
     pairs = read(source).pairs
     count = min(messages, len(pairs))
     pairs = [pairs[i * len(pairs) // count] for i in range(count)]
@@ -88,13 +88,13 @@ def tally_sheets(path: str | Path) -> list[dict[str, Any]]:
     try:
         key = msgspec.json.decode((path / KEY).read_bytes(), type=Key)
     except (OSError, ValueError):
-        raise RepliqueError(f"{path} has no readable {KEY}. Name a folder of --sheets.") from None
+        raise SourceError(f"{path} has no readable {KEY}. Name a folder of --sheets.") from None
     ratings: dict[int, int] = {}
     for where, number, rating in _ratings(path):
         if ratings.setdefault(number, rating) != rating:
-            raise RepliqueError(f"{where}: reply {number} has two ratings. Keep one sheet of it.")
+            raise SourceError(f"{where}: reply {number} has two ratings. Keep one sheet of it.")
     if missing := {number for some in key.systems.values() for number in some} - ratings.keys():
-        raise RepliqueError(
+        raise SourceError(
             f"{path}: {len(missing):,} of the replies have no rating, the first being number "
             f"{min(missing)}. Put 0, 1 or 2 between the brackets of each."
         )

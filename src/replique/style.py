@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
@@ -12,12 +12,13 @@ from torch import Tensor
 
 from .config import Network
 from .corpus import Source, read
-from .errors import RepliqueError
+from .errors import OptionError, SourceError
+from .keywords import UnseededOptions
 from .model import Model
 from .nn.classifier import Classifier
 from .text.ragged import Integers
 from .text.tokenizer import END, Subwords
-from .training.fit import fit
+from .training.custom.fit import fit
 
 SETS, SET_SIZE = 200, 10
 FEWEST_LINES, MOST_LINES, MOST_PROMPTS = 50, 20_000, 2000
@@ -30,7 +31,7 @@ def compare_styles(
     lines: Sequence[Source],
     prompts: Source,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[UnseededOptions],
 ) -> dict[str, Any]:
     """Return how often a judge, given ten replies, says which of two models wrote them.
 
@@ -38,10 +39,10 @@ def compare_styles(
     model should have seen. Other keywords are those of `Model.reply`.
     """
     if len(models) != 2 or len(lines) != 2:
-        raise RepliqueError("Comparing styles takes two models, and real lines for each of them.")
+        raise OptionError("Comparing styles takes two models, and real lines for each of them.")
     asked = list({pair.prompt: pair.reply for pair in read(prompts).pairs}.items())
     if len(asked) < SET_SIZE:
-        raise RepliqueError(f"There are {len(asked)} prompts. Give at least {SET_SIZE}.")
+        raise SourceError(f"There are {len(asked)} prompts. Give at least {SET_SIZE}.")
     asked = asked[:: len(asked) // MOST_PROMPTS + 1]
     corpora = [read(source).pairs for source in lines]
     real = [[pair.reply for pair in pairs] for pairs in corpora]
@@ -97,7 +98,7 @@ class Judge:
         random = np.random.default_rng(seed)
         count = min(MOST_LINES, *map(len, sides))
         if count < FEWEST_LINES:
-            raise RepliqueError(
+            raise SourceError(
                 f"The judge has {count} real lines of one person. It needs {FEWEST_LINES}."
             )
         texts = [side[i] for side in sides for i in random.permutation(len(side))[:count]]

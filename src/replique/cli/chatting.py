@@ -87,8 +87,10 @@ def chat(
     loaded.decoding(**options)  # a bad option should not wait for the first message
     loaded.prompt("", speaker)
     talk = Chat(loaded, speaker, options)
-    sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-    if at_terminal := sys.stdin.isatty():
+    at_terminal = sys.stdin.isatty()
+    encoding = None if at_terminal else "utf-8-sig"  # as `reply` reads it, whatever the code page
+    sys.stdin.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
+    if at_terminal:
         with suppress(ImportError):
             import readline  # noqa: F401  (gives `input` arrow keys and history)
         tell("Say something, or /help. Ctrl-D or Ctrl-C ends the chat.")

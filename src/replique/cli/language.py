@@ -9,7 +9,7 @@ from typer import Argument, Option
 import replique
 
 from ..terminal import json_line, one_line
-from .training import Epochs, Output, Overwrite, Resume, Settings, TrainingSeed
+from .training import Device, Epochs, Output, Overwrite, Resume, Settings, TrainingSeed
 
 app = typer.Typer(help="Language models of any text file.", no_args_is_help=True)
 TextFile = Annotated[Path, Argument(metavar="TEXT_FILE", help="Plain text.")]
@@ -40,6 +40,7 @@ def train(
     epochs: Epochs = None,
     config: Settings = None,
     seed: TrainingSeed = None,
+    device: Device = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:

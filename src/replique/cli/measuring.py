@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import replique
 
-from ..errors import RepliqueError
+from ..errors import OptionError
 from ..terminal import json_line, one_line, tell
 from .replying import Beam, ConfigPath, ModelPath, Seed, Strategy, Temperature, decoding_options
 
@@ -58,15 +58,15 @@ def evaluate(
 ) -> None:
     """Measure models on held-out pairs, beside the real replies."""
     if messages is not None and not sheets:
-        raise RepliqueError("--messages is for --sheets. Add that, or leave it out.")
+        raise OptionError("--messages is for --sheets. Add that, or leave it out.")
     if tally:
         if pairs or models or strategies or sheets or config or beam:
-            raise RepliqueError("--tally reads finished sheets. Give it no pairs and no models.")
+            raise OptionError("--tally reads finished sheets. Give it no pairs and no models.")
         results = replique.tally_sheets(tally)
         print("\n".join(map(json_line, results) if as_json else table(results, ["system"])))
         return
     if not pairs:
-        raise RepliqueError("eval needs held-out PAIRS, or --tally FOLDER. See its --help.")
+        raise OptionError("eval needs held-out PAIRS, or --tally FOLDER. See its --help.")
     runs = [
         (model, decoding_options(config, strategy=strategy, beam=beam, seed=seed))
         for model in [*map(replique.load, models or [])] or [replique.load()]
@@ -102,7 +102,7 @@ def style(
 ) -> None:
     """Train a judge on two people's real lines, and see if it can tell their bots apart."""
     loaded = [replique.load(model) for model in models]
-    options = {"strategy": strategy, "temperature": temperature}
+    options = decoding_options(None, strategy=strategy, temperature=temperature)
     found = replique.compare_styles(loaded, real, prompts, seed, **options)
     if as_json:
         print(json_line(found))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..errors import RepliqueError
+from ..extras import ADVICE
 from ..terminal import tell
 
 
@@ -41,6 +42,8 @@ def run_command(command: Callable[[], object]) -> None:
         _fail()
     except RepliqueError as error:
         _fail(error.for_command)
+    except ModuleNotFoundError as error:
+        _fail(f"This needs {error.name}, which the reply-and-serve install leaves out. {ADVICE}")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
 

@@ -19,6 +19,9 @@ Settings = Annotated[
 TrainingSeed = Annotated[
     int | None, Option(help="Decides the split, first weights and order. By default 0.")
 ]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"] | None, Option(help="By default, a GPU if one works.")
+]
 Resume = Annotated[bool, Option("--resume", help="Go on with an interrupted run.")]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace the folder's model, once the new one is finished.")
@@ -61,6 +64,7 @@ def train(
     ] = None,
     config: Settings = None,
     seed: TrainingSeed = None,
+    device: Device = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
     me: Me = None,

@@ -25,7 +25,7 @@ def sample(
     With spares, that many more are begun, and those that have not ended in time are given up.
     """
     wanted, count = count, count + spare
-    luck = np.stack([random.random((rules.max_length + 1, count)) for random in generators])
+    uniforms = np.stack([random.random((rules.max_length + 1, count)) for random in generators])
     drawn: list[dict[int, Hypothesis]] = [{} for _ in prompts]
     active = np.arange(len(prompts))  # [P]
     alive = np.ones((len(prompts), count), np.bool_)  # [P, K]
@@ -38,7 +38,7 @@ def sample(
         rules.apply(scores, written)
         rows = scores[alive]  # [N, V]
         swayed = rows if bias is None else rows + bias[alive]
-        picks = draw(swayed, luck[active, time][alive], temperature, top_p)
+        picks = draw(swayed, uniforms[active, time][alive], temperature, top_p)
         tokens = np.full(alive.shape, END)
         tokens[alive] = picks
         totals[alive] += rows[np.arange(len(rows)), picks]
@@ -61,8 +61,8 @@ def sample(
     return [[replies[number] for number in sorted(replies)[:wanted]] for replies in drawn]
 
 
-def draw(scores: Floats, luck: Floats, temperature: float, top_p: float) -> Integers:
-    """Return a token for each row of scores [N, V], given luck [N] that is uniform in [0, 1)."""
+def draw(scores: Floats, uniforms: Floats, temperature: float, top_p: float) -> Integers:
+    """Return a token for each row of scores [N, V], given uniforms [N] in [0, 1)."""
     odds = np.exp((scores - scores.max(1, keepdims=True)) / np.float32(max(temperature, 1e-6)))
     if top_p < 1:  # keep the likeliest tokens, until they hold that share (Holtzman et al. 2020)
         falling = np.sort(odds)[:, ::-1]
@@ -71,15 +71,17 @@ def draw(scores: Floats, luck: Floats, temperature: float, top_p: float) -> Inte
         odds *= odds >= falling[np.arange(len(odds)), last, None]
     # A running sum over a whole vocabulary is slow, so first draw a block, then a token in it.
     lines, size = np.arange(len(odds)), 64
-    blocks, luck = _invert(np.add.reduceat(odds, np.arange(0, odds.shape[1], size), 1), luck)
+    blocks, uniforms = _invert(
+        np.add.reduceat(odds, np.arange(0, odds.shape[1], size), 1), uniforms
+    )
     tokens = blocks[:, None] * size + np.arange(size)
     inside = odds[lines[:, None], np.minimum(tokens, odds.shape[1] - 1)] * (tokens < odds.shape[1])
-    return tokens[lines, _invert(inside, luck)[0]]
+    return tokens[lines, _invert(inside, uniforms)[0]]
 
 
-def _invert(odds: Floats, luck: Floats) -> tuple[Integers, Floats]:
-    """Return the bin that each row's luck falls in, and how far into it, which is luck again."""
+def _invert(odds: Floats, uniforms: Floats) -> tuple[Integers, Floats]:
+    """Return the bin that each row's uniform falls in, and how far into it: a uniform again."""
     lines, edges = np.arange(len(odds)), odds.cumsum(1, dtype=np.float64)
-    point = luck * edges[:, -1]
+    point = uniforms * edges[:, -1]
     bins = (edges <= point[:, None]).sum(1)
     return bins, np.clip(1 - (edges[lines, bins] - point) / odds[lines, bins], 0, 1 - 1e-9)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 from msgspec.structs import replace
 
 from ..config import Config, Decoding
-from ..errors import RepliqueError
+from ..errors import OptionError
 from ..text.words import repetition, words
 from .candidate import Candidate, Lists, ranked
 
@@ -137,7 +137,7 @@ STRATEGIES: dict[str, Strategy] = {
 def strategy_of(decoding: Decoding) -> Strategy:
     if decoding.strategy not in STRATEGIES:
         choices = ", ".join(STRATEGIES)
-        raise RepliqueError(f"Unknown strategy {decoding.strategy!r}. Choose from {choices}.")
+        raise OptionError(f"Unknown strategy {decoding.strategy!r}. Choose from {choices}.")
     return STRATEGIES[decoding.strategy]
 
 

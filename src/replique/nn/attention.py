@@ -16,6 +16,12 @@ class Memory(NamedTuple):
     values: Tensor  # [B, S, H]: the encoder's outputs
     keys: Tensor  # [B, S, H]: the additive attention's U·values
 
+    @classmethod
+    def empty(cls, batch: int, device: torch.device) -> "Memory":
+        """Return that of B prompts with no tokens."""
+        nothing = torch.empty(batch, 0, device=device)
+        return cls(tokens=nothing, padding=nothing, values=nothing, keys=nothing)
+
 
 def padding_scores(lengths: Tensor, positions: int) -> Tensor:
     """Return `Memory.padding`. It is finite, so that even a row of padding alone is no NaN."""

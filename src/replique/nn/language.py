@@ -60,7 +60,7 @@ class LanguageNetwork(nn.Module):
 
     def encode(self, prompts: Tensor, lengths: Tensor) -> tuple[Tensor, Memory]:
         """There is no prompt, but with this the network is a stepper like any other."""
-        return self.blank(len(prompts)), Memory(prompts, prompts, prompts, prompts)
+        return self.blank(len(prompts)), Memory.empty(len(prompts), prompts.device)
 
     def forward(
         self, text: Tensor, state: Tensor, partition: Partition | None = None

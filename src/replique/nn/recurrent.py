@@ -126,13 +126,15 @@ class Recurrent(nn.Module):
     def _on_library(self, inputs: Tensor, lengths: Tensor, state: Tensor) -> Stepped:
         """Hand the whole sequence to cuDNN or, while exporting, to ONNX's recurrent node."""
         by_part = state.reshape(-1, self.parts, self.ways, self.width // self.ways)
-        first = by_part.permute(1, 2, 0, 3).contiguous()  # [parts, ways, B, H / ways]
+        first = by_part.permute(1, 2, 0, 3).float().contiguous()  # [parts, ways, B, H / ways]
         start = (first[0], first[1]) if self.parts > 1 else first[0]
         if torch.jit.is_tracing():  # the exporter gives the node its lengths afterwards
             outputs, last = self.rnn(inputs, start)
         else:
             packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
-            packed, last = self.rnn(packed, start)
+            # Autocast would give cuDNN float16, whatever was asked for. That needs loss scaling.
+            with torch.autocast(inputs.device.type, enabled=False):
+                packed, last = self.rnn(packed.float(), start)
             outputs, _ = pad_packed_sequence(packed, batch_first=True, total_length=inputs.shape[1])
         last = torch.stack(last if self.parts > 1 else [last])
         return Stepped(outputs, last.permute(2, 0, 1, 3).flatten(1))

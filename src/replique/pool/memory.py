@@ -47,17 +47,17 @@ class Memory:
             arrays |= {f"{name}.codes": bank.codes, f"{name}.text": bank.text}
         return safetensors.numpy.save(arrays)
 
-    def lessons(self) -> list[tuple[str, str]]:
+    def taught_pairs(self) -> list[tuple[str, str]]:
         return list(zip(self.notes.questions, self.taught.texts(), strict=True))
 
     def noting(self, **changes: object) -> "Memory":
         return replace(self, notes=msgspec.structs.replace(self.notes, **changes))
 
-    def without_lessons(self, goes: list[bool]) -> "Memory":
+    def without_taught(self, goes: list[bool]) -> "Memory":
         kept = np.flatnonzero(np.logical_not(goes))
         noted = self.noting(questions=[self.notes.questions[row] for row in kept])
         return replace(noted, taught=self.taught[kept])
 
-    def with_lessons(self, questions: list[str], replies: Bank) -> "Memory":
+    def with_taught(self, questions: list[str], replies: Bank) -> "Memory":
         noted = self.noting(questions=self.notes.questions + questions)
         return replace(noted, taught=self.taught + replies)

@@ -113,10 +113,10 @@ class Stock:
         if is_sombre(reading):
             return self.lists[reading.language, "gentle"]
         plain = self.lists[reading.language, "plain"]
-        luck = np.random.default_rng([len(reading.prompt.history), *reading.turns[0].tokens])
+        random = np.random.default_rng([len(reading.prompt.history), *reading.turns[0].tokens])
         return [
             plain[n]._replace(bonus=-self.CHARGE)
-            for n in luck.permutation(len(plain))[: self.DRAWN]
+            for n in random.permutation(len(plain))[: self.DRAWN]
         ]
 
 

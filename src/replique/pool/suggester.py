@@ -38,8 +38,7 @@ class Suggester:
             narrow, self._search([prompts[i] for i in narrow], 4 * BEAM), strict=True
         ):
             found[i] = list(dict.fromkeys(found[i] + diverse(more, 2 * COUNT, found[i][:1])))
-        scores = iter(self.relevance([(prompts[i], r) for i, rs in enumerate(found) for r in rs]))
-        ranked = [sorted(replies, key=lambda _: -next(scores)) for replies in found]
+        ranked = self._by_relevance(prompts, found)
         chosen = [diverse(replies, COUNT) for replies in ranked]
 
         # Beam search is the last resort, for a model that has only one thing to say.
@@ -51,6 +50,15 @@ class Suggester:
                 if strategy == "beam":
                     chosen[i] = list(dict.fromkeys(chosen[i] + ranked[i] + more))[:COUNT]
         return chosen
+
+    def _by_relevance(self, prompts: Sequence[Prompt], found: list[list[str]]) -> list[list[str]]:
+        places = [(i, reply) for i, replies in enumerate(found) for reply in replies]
+        scores = self.relevance([(prompts[i], reply) for i, reply in places])
+        relevance = dict(zip(places, scores, strict=True))
+        return [
+            sorted(replies, key=lambda reply: -relevance[i, reply])
+            for i, replies in enumerate(found)
+        ]
 
     def _generated(self, prompts: Sequence[Prompt], strategy: str, count: int) -> list[list[str]]:
         brief = msgspec.structs.replace(self.config.decoding, strategy=strategy, length_bonus=0.2)

@@ -46,4 +46,4 @@ class Taught:
         self, requests: Sequence[Request], options: Decoding, count: int
     ) -> list[list[Offer]]:
         nearest = [self.nearest(request.reading) for request in requests]
-        return [[Offer(text, "taught", bonus=0.15)] * (x >= NEAR) for text, x in nearest]
+        return [[Offer(text, "taught", bonus=0.15)] if x >= NEAR else [] for text, x in nearest]

@@ -104,7 +104,7 @@ class Health(BaseModel):
 
 
 async def candidates(
-    request: Request, model: Model, prompt: Prompt, count: int, **options: object
+    request: Request, model: Model, prompt: Prompt, count: int, **options: Any
 ) -> list[Candidate]:
     """Queue a prompt. Its options are checked first, so that it cannot fail a whole batch."""
     shared = model, count, model.decoding(**options)

@@ -53,22 +53,22 @@ class Manner(msgspec.Struct, frozen=True):
         )
 
     def respell(self, reply: str, may_smile: bool) -> str:
-        """The reply decides its own luck, so it is always respelled alike."""
-        luck = random.Random(reply).random
+        """The reply is its own seed, so it is always respelled alike."""
+        uniform = random.Random(reply).random
         text = EMOJI.sub("", reply).strip() or reply
         text = LAUGH.sub(lambda _: self.laugh, text)
-        if luck() > self.apostrophe:
+        if uniform() > self.apostrophe:
             text = CONTRACTION.sub(lambda word: re.sub("['’]", "", word[0]), text)
-        if luck() > self.exclamation:
+        if uniform() > self.exclamation:
             text = re.sub(r"\s?!+(?=\s)", ".", text).rstrip(" !") or text
         text = text.removesuffix(".") if not text.endswith("..") else text
-        if text[-1:].isalnum() and luck() < self.full_stop:
+        if text[-1:].isalnum() and uniform() < self.full_stop:
             text += "."
-        case = str.upper if luck() < self.capital else str.lower
+        case = str.upper if uniform() < self.capital else str.lower
         text = re.sub(r"(?:^|(?<=[.!?] ))[^\W\d](?![A-Z])", lambda letter: case(letter[0]), text)
-        if luck() < self.capital_i:
+        if uniform() < self.capital_i:
             text = re.sub(r"\bi(?=\b|m\b|ve\b)", "I", text)
         else:
             text = re.sub(r"(?<!^)\bI(?=\b|m\b|ve\b)", "i", text)
-        smiles = may_smile and self.smile and luck() < self.smiling * 1.5
+        smiles = may_smile and self.smile and uniform() < self.smiling * 1.5
         return f"{text.removesuffix('.')} {self.smile}" if smiles else text

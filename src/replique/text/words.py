@@ -26,7 +26,8 @@ def repetition(prompt: str, reply: str) -> float:
     mostly made of the prompt's words counts six more.
     """
     repeated = set(words(reply)) & set(words(prompt))
-    return sum(max(len(word) - 3, 0) for word in repeated) + 6 * (echo(prompt, reply) > 0.5)
+    letters = sum(max(len(word) - 3, 0) for word in repeated)
+    return letters + 6 if echo(prompt, reply) > 0.5 else letters
 
 
 def last_sentences(text: str, limit: int) -> str:

@@ -1,1 +1,1 @@
-"""One training loop, its objectives, and what it leaves behind."""
+"""Training. `core` is the one loop and its job, and each other folder trains a kind of model."""

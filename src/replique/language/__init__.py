@@ -1,0 +1,1 @@
+"""Language models: their tokens, n-grams, and a trained one as users see it."""

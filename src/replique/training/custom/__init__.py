@@ -1,0 +1,1 @@
+"""Training any network that is built from the public blocks."""

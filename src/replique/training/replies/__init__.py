@@ -1,0 +1,1 @@
+"""Training reply models, from pairs."""
