@@ -12,7 +12,7 @@ import pytest
 
 import replique
 from replique import RepliqueError
-from replique.server.shelf import Shelf
+from replique.server.models import Models
 
 ROOT = Path(__file__).parent.parent
 FAQ = [
@@ -79,9 +79,9 @@ def test_changes_survive_training_on(me, tmp_path):
 
 
 def test_a_change_reaches_a_server_and_a_failed_one_changes_nothing(me, monkeypatch):
-    shelf = Shelf([me.path], None)
+    served = Models([me.path], None)
     me.teach("Password?", "swordfish")
-    assert shelf.get(None).reply("Password?") == "swordfish"
+    assert served.load(me.path.resolve()).reply("Password?") == "swordfish"
     files = sorted(me.path.iterdir())
 
     def full(descriptor):

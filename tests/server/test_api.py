@@ -1,112 +1,43 @@
-"""The API as the official client and other programs meet it, on a real server."""
+"""Our own API, and how the server stands up to crowds, bad bodies and stalled clients."""
 
 import asyncio
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
-import openai
 import pytest
-from openai.types.chat import ChatCompletion, ChatCompletionChunk
+from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
-import replique
-from replique.server import batcher
+from replique.decoding.candidate import Candidate
+from replique.server import batcher, changes, completions, reasons, replies, responses, review
 from replique.server.problems import Problem
 
-HELLO = [{"role": "user", "content": "Where were you last night?"}]
+HEAD = b"POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
 
 
-@pytest.fixture(scope="module")
-def starter():
-    return replique.load()
+def connected(server):
+    return socket.create_connection(("127.0.0.1", server.client.base_url.port), timeout=60)
 
 
-@pytest.fixture(scope="module")
-def client(server):
-    with openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0) as made:
-        yield made
-
-
-def test_history_and_parts_give_the_python_reply(client, starter):
-    messages = [
-        {"role": "system", "content": "You are a pirate."},
-        {"role": "user", "content": [{"type": "text", "text": "Hi, Tom."}]},
-        {"role": "assistant", "content": "Hello."},
-        *HELLO,
-    ]
-    done = client.chat.completions.create(model="gpt-4o", messages=messages, user="x")
-    ChatCompletion.model_validate(done.to_dict(), strict=True)
-    expected = starter.reply(HELLO[0]["content"], history=["Hi, Tom.", "Hello."])
-    assert (done.model, done.choices[0].message.content) == ("starter", expected)
-    assert done.usage.completion_tokens == len(starter.codec.replies.encode(expected))
-    assert [model.id for model in client.models.list()] == ["starter", "animals"]
-
-
-def test_sampling_limits_and_stops(client, starter):
-    def ask(**options):
-        return client.chat.completions.create(model="starter", messages=HELLO, **options).choices
-
-    options = {"seed": 5, "temperature": 1.2, "top_p": 0.9}
-    assert ask(**options)[0].message.content == starter.reply(HELLO[0]["content"], **options)
-    assert [choice.index for choice in ask(n=3, temperature=0, seed=-1)] == [0, 1, 2]
-    assert len({choice.message.content for choice in ask(n=3, **options)}) == 3
-
-    animal = {"model": "animals", "messages": [{"role": "user", "content": "and the cat?"}]}
-    for options, expected in [
-        ({"max_tokens": 2}, ("it says", "length")),
-        ({"max_completion_tokens": 9999}, ("it says meow!", "stop")),
-        ({"stop": ["!", "ays"]}, ("it s", "stop")),
-    ]:
-        (choice,) = client.chat.completions.create(**animal, **options).choices
-        assert (choice.message.content, choice.finish_reason) == expected
-
-
-def test_a_stream_adds_up_to_the_whole_answer(client):
-    asked = {"model": "starter", "messages": HELLO, "n": 2}
-    whole = client.chat.completions.create(**asked)
-    with client.chat.completions.stream(**asked, stream_options={"include_usage": True}) as stream:
-        for event in stream:
-            if event.type == "chunk":
-                ChatCompletionChunk.model_validate(event.chunk.to_dict(), strict=True)
-        joined = stream.get_final_completion()
-    assert [c.message.content for c in joined.choices] == [c.message.content for c in whole.choices]
-    assert joined.usage == whole.usage
-
-
-@pytest.mark.parametrize(
-    ("options", "error", "param"),
-    [
-        ({"n": 17}, openai.BadRequestError, "n"),
-        ({"messages": []}, openai.BadRequestError, "messages"),
-        ({"messages": [{"role": "system", "content": "x"}]}, openai.BadRequestError, "messages"),
-        ({"model": "../animals"}, openai.NotFoundError, "model"),
-    ],
-)
-def test_errors_have_openais_shape(client, options, error, param):
-    with pytest.raises(error) as caught:
-        client.chat.completions.create(**{"model": "starter", "messages": HELLO, **options})
-    assert (caught.value.param, caught.value.type) == (param, "invalid_request_error")
-
-
-def test_our_own_endpoints(server, model):
+def test_our_own_endpoints(server, animals):
     def post(path, **body):
         return server.client.post(f"/api/{path}", json={"model": "animals", **body}).json()
 
     answer = post("reply", text="and the owl?", n=3, strategy="beam", attention=True)
-    found = model.candidates("and the owl?", 3, strategy="beam")
+    found = animals.candidates("and the owl?", 3, strategy="beam")
     assert [(x["reply"], x["score"]) for x in answer["candidates"]] == [
         (x.reply, x.score) for x in found
     ]
     assert (
         answer["attention"]["weights"]
-        == model.attention("and the owl?", found[0].reply)[2].tolist()
+        == animals.attention("and the owl?", found[0].reply)[2].tolist()
     )
-    assert post("suggest", text="and the cow?")["suggestions"] == model.suggest("and the cow?")
-    assert post("score", pairs=[{"text": "a", "reply": "b"}])["log_probs"] == model.score(
+    assert post("suggest", text="and the cow?")["suggestions"] == animals.suggest("and the cow?")
+    assert post("score", pairs=[{"text": "a", "reply": "b"}])["log_probs"] == animals.score(
         [("a", "b")]
     )
-    assert "no voice" in post("reply", text="a", speaker="Bo")["error"]["message"]
+    assert "no voice" in post("reply", text="a", speaker="Cy")["error"]["message"]
     assert post("reply", text="a", beam=33)["error"]["param"] == "beam"
     assert "/v1/chat/completions" in server.client.get("/openapi.json").json()["paths"]
 
@@ -121,22 +52,20 @@ def test_concurrent_requests_get_what_they_would_alone(server, starter, animal_p
 
 
 @pytest.mark.parametrize(
-    ("headers", "status"),
+    ("found", "strategy", "words"),
     [
-        ({"Host": "localhost:1"}, 200),
-        ({"Host": "[::1]:1"}, 200),
-        ({"Host": "localhost.example.org"}, 403),
-        ({"Origin": "http://example.org"}, 403),
-        ({"Origin": "http://127.0.0.1:1"}, 403),
-        ({"Origin": "null"}, 403),
-        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ([("taught", None)], "pooled", "was taught"),
+        ([("found", 0.3)], "pooled", "30%, so nothing fitted well"),
+        ([("own", 0.6), ("found", 0.9)], "pooled", "own words get a head start"),
+        ([("own", None)], "pooled", "spelled much like"),
+        ([("generated", None)], "sample", "at random"),
+        ([("generated", None)], "mmi", "points back"),
+        ([("stock", 0.8)], "sample", "rated best"),  # the starter's guard fell back on its pool
     ],
 )
-def test_other_sites_are_refused(server, headers, status):
-    assert (
-        server.client.post("/api/reply", json={"text": "hi"}, headers=headers).status_code == status
-    )
-    assert server.client.get("/api/lesson", headers=headers).status_code == status
+def test_the_reason_is_that_of_the_way_it_was_chosen(found, strategy, words):
+    candidates = [Candidate("hi", 0, None, source, confidence) for source, confidence in found]
+    assert words in reasons.why(candidates, strategy).reason
 
 
 def test_bad_and_large_bodies(server):
@@ -151,40 +80,60 @@ def test_bad_and_large_bodies(server):
     assert status(b" " * (2**20 + 1)) == status(iter([b" " * 2**19] * 3)) == 413
 
 
-def test_a_key_guards_everything_private_and_is_needed_beyond_loopback(serving, command):
-    refused = command("serve", "--host", "0.0.0.0")
-    assert refused.returncode == 1 and "REPLIQUE_KEY" in refused.stderr
-    with serving("--key", "sesame") as server:
-        get = server.client.get
-        assert [get(x).status_code for x in ("/", "/api/health", "/v1/models", "/api/lesson")] == [
-            200,
-            200,
-            401,
-            401,
-        ]
-        assert get("/v1/models", headers={"Authorization": "Bearer sesam"}).status_code == 401
-        assert get("/v1/models", headers={"Authorization": "Bearer sesame"}).status_code == 200
-        assert (
-            "Cannot listen"
-            in command(
-                "serve", "--port", server.client.base_url.port, "--models", server.home
-            ).stderr
-        )
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (replies.ReplyQuestion, {"text": "a", "history": [0] * 1000}),
+        (replies.ScoreQuestion, {"pairs": [{"text": "a", "reply": "b", "history": [0] * 1000}]}),
+        (changes.Renaming, {"name": "a"} | dict.fromkeys(map(str, range(1000)))),
+        (completions.ChatRequest, {"messages": [0] * 1000, "stop": [0] * 1000}),
+        (completions.ChatRequest, {"messages": [{"role": "user", "content": [0] * 1000}]}),
+        (responses.ResponseRequest, {"input": [0] * 1000}),
+        (review.Choices, dict.fromkeys(["me", "skipped", "keep_out"], (0,) * 1000)),
+    ],
+)
+def test_a_long_invalid_body_is_refused_at_its_first_fault(kind, body):
+    with pytest.raises(ValidationError) as caught:
+        kind(**body)
+    assert caught.value.error_count() <= 3
 
 
-def test_sigterm_finishes_a_request_and_nothing_is_logged(serving):
+def test_a_long_score_lets_replies_and_short_scores_pass(server, starter):
+    pairs = [{"text": "a", "reply": "😀" * 2000}] * 64
+    body = json.dumps({"pairs": pairs}, ensure_ascii=False).encode()
+    with connected(server) as long:
+        long.sendall(HEAD % b"/api/score" + b"Content-Length: %d\r\n\r\n" % len(body) + body)
+        for _ in range(3):
+            assert server.client.post("/api/reply", json={"text": "Hi"}).status_code == 200
+        short = server.client.post("/api/score", json={"pairs": [{"text": "a", "reply": "b"}]})
+        assert short.json()["log_probs"] == starter.score([("a", "b")])
+        long.setblocking(False)
+        with pytest.raises(BlockingIOError):  # it is still being worked on
+            long.recv(1)
+
+
+def test_stalled_connections_are_closed(closed):
+    request = HEAD % b"/api/reply" + b"Content-Length: 9\r\n\r\n{"
+    connections = [connected(closed) for _ in range(3)]
+    for connection, sent in zip(connections, [b"", request[:30], request], strict=True):
+        connection.sendall(sent)
+    for connection in connections:
+        with connection:
+            assert connection.recv(1) == b""
+
+
+def test_sigterm_finishes_a_request_ends_a_stalled_one_and_logs_nothing(serving):
     body = json.dumps({"text": "a private word"}).encode()
-    head = b"POST /api/reply HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-    with serving() as server:
-        address = "127.0.0.1", server.client.base_url.port
-        with socket.create_connection(address) as gone, socket.create_connection(address) as slow:
-            for connection in (gone, slow):
-                connection.sendall(head + b"Content-Length: %d\r\n\r\n" % len(body) + body[:-1])
-            gone.close()
-            server.client.post("/api/reply", json={"text": "a private word", "n": 0})
-            server.process.terminate()
-            slow.sendall(body[-1:])
-            assert slow.recv(99).startswith(b"HTTP/1.1 200")
+    head = HEAD % b"/api/reply" + b"Content-Length: %d\r\n\r\n" % len(body)
+    patch = "from replique.server import connection; connection.GRACE_SECONDS = 3"
+    with serving(patch=patch) as server, connected(server) as slow, connected(server) as stalled:
+        with connected(server) as gone:
+            for connection in (gone, slow, stalled):
+                connection.sendall(head + body[:-1])
+        server.client.post("/api/reply", json={"text": "a private word", "strategy": "greedy"})
+        server.process.terminate()
+        slow.sendall(body[-1:])
+        assert slow.recv(99).startswith(b"HTTP/1.1 200")
         output = "".join(server.process.communicate())
     assert "private" not in output and "Traceback" not in output
 

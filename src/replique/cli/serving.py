@@ -16,6 +16,14 @@ def serve(
     key: Annotated[
         str | None, Option(envvar="REPLIQUE_KEY", help="A secret that every client must send.")
     ] = None,
+    origins: Annotated[
+        list[str] | None,
+        Option(
+            "--allow-origin",
+            metavar="URL",
+            help="A site that may chat without the key. Can be repeated.",
+        ),
+    ] = None,
     home: Annotated[
         Path | None,
         Option("--models", metavar="FOLDER", help="Where the models taught on the page are kept."),
@@ -24,4 +32,4 @@ def serve(
     """Serve a page to chat and teach on, and an OpenAI-compatible API."""
     from ..server import app
 
-    app.serve(models or [], host, port, key, home)
+    app.serve(models or [], host, port, key, origins or [], home)

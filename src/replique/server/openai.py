@@ -1,22 +1,23 @@
-"""The part of OpenAI's API that chat clients use."""
+"""What OpenAI's two ways to ask for a reply share, and its list of models."""
 
 import re
-import secrets
-import time
-from collections.abc import Iterator
-from itertools import cycle
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from itertools import cycle, islice
+from typing import Annotated, Any, Literal, NamedTuple
 
-import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..model import Model
 from ..text.codec import Prompt
+from .bodies import Many, Temperature
+from .models import missing
 from .problems import Problem
-from .replies import Count, Temperature, candidates
+from .replies import MOST_TURNS, StrategyName, candidates
 
 Limit = Annotated[int, Field(ge=1)]
+STREAMS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
+
 router = APIRouter(prefix="/v1")
 
 
@@ -26,8 +27,8 @@ class Part(BaseModel):
 
 
 class Message(BaseModel):
-    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: str | list[Part] | None = None
+    role: str | None = None
+    content: str | Many[Part] | None = None
 
     def text(self) -> str:
         if not isinstance(self.content, list):
@@ -35,56 +36,77 @@ class Message(BaseModel):
         return "\n".join(part.text for part in self.content if part.text)
 
 
-class StreamOptions(BaseModel):
-    include_usage: bool | None = None
-
-
-class ChatRequest(BaseModel):
-    """Fields that are not listed, such as `tools`, are accepted and have no effect."""
-
+class Options(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
     model: str | None = None
-    messages: list[Message] = Field(min_length=1)
-    n: Count | None = None
-    seed: int | None = None
-    temperature: Temperature | None = None
-    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
-    max_tokens: Limit | None = None
-    max_completion_tokens: Limit | None = None
-    stop: str | Annotated[list[str], Field(max_length=4)] | None = None
     stream: bool | None = None
-    stream_options: StreamOptions | None = None
+    seed: int | None = None
+    temperature: Temperature | None = Field(
+        default=None, description="Above 1, it selects sampling. Else only sampling uses it."
+    )
+    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    strategy: StrategyName | None = Field(default=None, description="Not OpenAI's.")
     speaker: str | None = Field(
         default=None, description="Not OpenAI's: one of the model's speakers."
     )
 
-
-class Answer(BaseModel):
-    role: Literal["assistant"] = "assistant"
-    content: str
-    refusal: None = None
-
-
-class Choice(BaseModel):
-    index: int
-    message: Answer
-    finish_reason: Literal["stop", "length"]
-    logprobs: None = None
+    def decoding(self) -> dict[str, Any]:
+        """Clients send a temperature of up to 1 unasked, so that is no wish for random replies."""
+        seed = None if self.seed is None else self.seed % 2**63
+        options = {"strategy": self.strategy, "seed": seed}
+        if self.strategy != "sample" and (self.strategy or (self.temperature or 0) <= 1):
+            return options
+        top_p = None if self.top_p is None else max(self.top_p, 1e-6)
+        return options | {"temperature": self.temperature, "top_p": top_p}
 
 
-class Usage(BaseModel):
-    prompt_tokens: int
-    completion_tokens: int
-    total_tokens: int
-
-
-class Completion(BaseModel):
-    id: str
-    object: Literal["chat.completion"] = "chat.completion"
-    created: int
+class Answered(NamedTuple):
     model: str
-    choices: list[Choice]
-    usage: Usage
+    replies: list[tuple[str, bool]]  # each with whether it was cut short
+    read: int  # tokens
+    written: int
+
+
+def turns_of(messages: Sequence[Message], field: str) -> list[str]:
+    said = [message for message in messages if message.role in ("user", "assistant")]
+    if not said:
+        raise Problem(400, "There is nothing to answer. Add a message from the user.", field)
+    parts = said[-1].content if isinstance(said[-1].content, list) else []
+    if not said[-1].text() and any(not part.type.endswith("text") for part in parts):
+        raise Problem(400, "This model reads only text. Add a text part.", field)
+    return [message.text() for message in said[-MOST_TURNS - 1 :]]
+
+
+async def answer(
+    request: Request,
+    asked: Options,
+    turns: list[str],
+    count: int,
+    limit: int | None,
+    stops: Sequence[str] = (),
+) -> Answered:
+    model = request.app.state.models.get(request, asked.model, loosely=True)
+    prompt = model.prompt(Prompt(turns[-1], turns[:-1], asked.speaker))
+    found = await candidates(request, model, prompt, count, **asked.decoding())
+    # Fewer different replies may exist than were asked for.
+    replies = [_cut(one.reply, model, limit, stops) for one in islice(cycle(found), count)]
+    written = sum(len(model.codec.replies.encode(text)) for text, _ in replies)
+    return Answered(model.name, replies, len(model.codec.source(prompt)), written)
+
+
+def _cut(reply: str, model: Model, limit: int | None, stops: Sequence[str]) -> tuple[str, bool]:
+    tokens = model.codec.replies.encode(reply)
+    cut = len(tokens) >= model.config.decoding.max_length
+    if limit and len(tokens) > limit:
+        reply, cut = model.codec.replies.decode(tokens[:limit]), True
+    if places := [reply.index(stop) for stop in stops if stop and stop in reply]:
+        reply, cut = reply[: min(places)], False
+    return reply, cut
+
+
+def words(reply: str) -> list[str]:
+    """Return the pieces of a stream. A reply is chosen whole, so they are all ready at once."""
+    return re.findall(r"\s*\S+|\s+", reply)
 
 
 class Listed(BaseModel):
@@ -99,96 +121,16 @@ class Listing(BaseModel):
     data: list[Listed]
 
 
-@router.post(
-    "/chat/completions",
-    response_model=Completion,
-    responses={200: {"content": {"text/event-stream": {}}}},
-)
-async def complete(asked: ChatRequest, request: Request) -> Completion | Response:
-    """Answer the last message. Those before it are the history; instructions are passed over."""
-    model = request.app.state.shelf.get(asked.model)
-    prompt, count = _prompt(asked, model), asked.n or 1
-    seed = None if asked.seed is None else asked.seed % 2**63
-    top_p = None if asked.top_p is None else max(asked.top_p, 1e-6)
-    options = {"seed": seed, "temperature": asked.temperature, "top_p": top_p}
-    found = await candidates(request, model, prompt, count, **options)
-
-    # Fewer different replies may exist than were asked for.
-    replies = zip(range(count), cycle(found))
-    choices = [_choice(index, one.reply, asked, model) for index, one in replies]
-    read = len(model.codec.source(prompt))
-    written = sum(len(model.codec.replies.encode(choice.message.content)) for choice in choices)
-    completion = Completion(
-        id=f"chatcmpl-{secrets.token_hex(12)}",
-        created=int(time.time()),
-        model=model.name,
-        choices=choices,
-        usage=Usage(prompt_tokens=read, completion_tokens=written, total_tokens=read + written),
-    )
-    if not asked.stream:
-        return completion
-    # A reply is chosen among whole ones, so all of its events are ready at once.
-    usage = bool(asked.stream_options and asked.stream_options.include_usage)
-    events = [*map(msgspec.json.encode, _chunks(completion, usage)), b"[DONE]"]
-    return Response(b"".join(b"data: %s\n\n" % x for x in events), media_type="text/event-stream")
-
-
-def _prompt(asked: ChatRequest, model: Model) -> Prompt:
-    said = [message for message in asked.messages if message.role in ("user", "assistant")]
-    if not said:
-        raise Problem(400, "There is nothing to answer. Add a message from the user.", "messages")
-    *history, text = (message.text() for message in said)
-    if (
-        not text
-        and isinstance(said[-1].content, list)
-        and any(p.type != "text" for p in said[-1].content)
-    ):
-        raise Problem(400, "This model reads only text. Add a text part.", "messages")
-    return model.prompt(Prompt(text, history, asked.speaker))
-
-
-def _choice(index: int, reply: str, asked: ChatRequest, model: Model) -> Choice:
-    limit, tokenizer = asked.max_completion_tokens or asked.max_tokens, model.codec.replies
-    tokens = tokenizer.encode(reply)
-    cut = len(tokens) >= model.config.decoding.max_length
-    if limit and len(tokens) > limit:
-        reply, cut = tokenizer.decode(tokens[:limit]), True
-    stops = [asked.stop] if isinstance(asked.stop, str) else asked.stop or []
-    if places := [reply.index(stop) for stop in stops if stop and stop in reply]:
-        reply, cut = reply[: min(places)], False
-    return Choice(
-        index=index, message=Answer(content=reply), finish_reason="length" if cut else "stop"
-    )
-
-
-def _chunks(completion: Completion, usage: bool) -> Iterator[dict[str, Any]]:
-    head = completion.model_dump(include={"id", "created", "model"})
-    head |= {"object": "chat.completion.chunk"} | ({"usage": None} if usage else {})
-    for choice in completion.choices:
-        words = re.findall(r"\s*\S+|\s+", choice.message.content)
-        for delta in {"role": "assistant", "content": ""}, *({"content": w} for w in words), {}:
-            reason = None if delta else choice.finish_reason
-            part = {
-                "index": choice.index,
-                "delta": delta,
-                "logprobs": None,
-                "finish_reason": reason,
-            }
-            yield head | {"choices": [part]}
-    if usage:
-        yield head | {"choices": [], "usage": completion.usage.model_dump()}
-
-
 @router.get("/models")
 async def list_models(request: Request) -> Listing:
     """The models, the default first."""
     state = request.app.state
-    return Listing(data=[Listed(id=name, created=state.started) for name in state.shelf.paths])
+    return Listing(data=[Listed(id=x, created=state.started) for x in state.models.names(request)])
 
 
 @router.get("/models/{name}")
 async def retrieve_model(name: str, request: Request) -> Listed:
     """One of the models."""
-    if name not in request.app.state.shelf.paths:
-        raise request.app.state.shelf.missing(name)
+    if name not in (names := request.app.state.models.names(request)):
+        raise missing(name, names)
     return Listed(id=name, created=request.app.state.started)

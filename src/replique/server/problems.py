@@ -51,11 +51,18 @@ def response(problem: HTTPException) -> Response:
 def handle_all(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, problem: HTTPException) -> Response:
+        if problem.status_code in (404, 405) and not isinstance(problem, Problem):
+            asked = f"{request.method} {request.url.path[:100]}"
+            problem.detail = f"This server has no {asked}. /docs lists what it has."
         return response(problem)
 
     @app.exception_handler(RepliqueError)
     async def bad(request: Request, error: RepliqueError) -> Response:
         return response(Problem(400, str(error)))
+
+    @app.exception_handler(OSError)
+    async def failed(request: Request, error: OSError) -> Response:
+        return response(Problem(500, f"The server cannot use its files: {error.strerror}."))
 
     @app.exception_handler(ClientDisconnect)
     async def gone(request: Request, error: ClientDisconnect) -> Response:
@@ -64,7 +71,9 @@ def handle_all(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        place = ".".join(map(str, first["loc"][1:]))[:200]
+        if first["loc"][-1] == "str" and error.errors()[1:]:  # no text, so see it as a list
+            first = error.errors()[1]
+        place = ".".join(str(x) for x in first["loc"][1:] if "[" not in str(x))[:200]
         if first["type"] == "json_invalid" or not place:
             advice = "The body must be a JSON object, sent as Content-Type: application/json."
             return response(Problem(400, advice))

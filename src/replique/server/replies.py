@@ -1,35 +1,39 @@
 """Our own endpoints: replies with their reasons, suggestions and scores."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 from fastapi import APIRouter, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
+from starlette.requests import ClientDisconnect
 
+from .. import folder
 from ..config import Decoding
 from ..decoding.candidate import Candidate, Origin
 from ..decoding.strategies import STRATEGIES
 from ..model import Model
 from ..text.codec import Prompt
+from .bodies import Count, Many, Strict, Temperature
+from .reasons import Why, why
 
-MOST_REPLIES, WIDEST_BEAM, MOST_PAIRS, LONGEST_SCORED = 16, 32, 64, 2000
-Count = Annotated[int, Field(ge=1, le=MOST_REPLIES)]
-Temperature = Annotated[float, Field(ge=0, le=2)]
+WIDEST_BEAM, MOST_PAIRS, LONGEST_SCORED = 32, 64, 2000
+MOST_TURNS = 1000  # of a history: earlier ones are passed over
+SCORED_AT_ONCE = 32_000  # bytes of replies
+if TYPE_CHECKING:
+    StrategyName = str
+else:
+    StrategyName = Literal[*STRATEGIES]
 
 router = APIRouter(prefix="/api")
 
 
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
 class Turn(Strict):
     text: str = Field(description="The prompt.")
-    history: list[str] = Field(default=[], description="The turns before it, oldest first.")
+    history: Many[str] = Field(default=[], description="The turns before it, oldest first.")
     speaker: str | None = Field(default=None, description="One of the model's speakers.")
 
     def prompt(self, model: Model) -> Prompt:
-        return model.prompt(Prompt(self.text, self.history, self.speaker))
+        return model.prompt(Prompt(self.text, self.history[-MOST_TURNS:], self.speaker))
 
 
 class Question(Turn):
@@ -41,7 +45,7 @@ class ReplyQuestion(Question):
     attention: bool = Field(
         default=False, description="Add where the model looked, if it has attention."
     )
-    strategy: Literal[*STRATEGIES] | None = None  # type: ignore[valid-type]
+    strategy: StrategyName | None = None
     beam: Annotated[int, Field(ge=1, le=WIDEST_BEAM)] | None = None
     temperature: Temperature | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
@@ -70,6 +74,7 @@ class Reply(BaseModel):
     model: str
     reply: str
     declined: bool | None = Field(description="For a list of questions: whether nothing fitted.")
+    why: Why
     candidates: list[Scored]
     attention: Attention | None
 
@@ -84,7 +89,7 @@ class ScoredPair(Turn):
 
 class ScoreQuestion(Strict):
     model: str | None = None
-    pairs: list[ScoredPair] = Field(max_length=MOST_PAIRS)
+    pairs: Many[ScoredPair] = Field(max_length=MOST_PAIRS)
 
 
 class Scores(BaseModel):
@@ -96,6 +101,7 @@ class About(BaseModel):
     speakers: list[str]
     strategies: list[str] = Field(description="Those that it can use, its default first.")
     titles: dict[str, str] = Field(description="Of the strategies, for a menu.")
+    changeable: bool = Field(description="Whether it can be taught and told to forget.")
 
 
 class Health(BaseModel):
@@ -118,7 +124,7 @@ def _candidates(prompts: list[Prompt], model: Model, count: int, decoding: Decod
 @router.post("/reply")
 async def reply(asked: ReplyQuestion, request: Request) -> Reply:
     """A reply, the candidates that it was chosen from and, if asked, its attention."""
-    model = request.app.state.shelf.get(asked.model)
+    model = request.app.state.models.get(request, asked.model)
     prompt, network, attention = asked.prompt(model), model.config.network, None
     options = asked.model_dump(include={"strategy", "beam", "temperature", "top_p", "seed"})
     found = await candidates(request, model, prompt, asked.n, **options)
@@ -131,6 +137,7 @@ async def reply(asked: ReplyQuestion, request: Request) -> Reply:
         model=model.name,
         reply=best.reply,
         declined=best.declined,
+        why=why(found, model.decoding(**options).strategy),
         candidates=scored,
         attention=attention,
     )
@@ -146,7 +153,7 @@ def _attention(pairs: list[tuple[Prompt, str]], model: Model) -> list[Attention]
 @router.post("/suggest")
 async def suggest(asked: Question, request: Request) -> Suggestions:
     """Three replies that differ in meaning."""
-    model = request.app.state.shelf.get(asked.model)
+    model = request.app.state.models.get(request, asked.model)
     return await request.app.state.batcher.submit(request, asked.prompt(model), _suggest, model)
 
 
@@ -157,32 +164,48 @@ def _suggest(prompts: list[Prompt], model: Model) -> list[Suggestions]:
 @router.post("/score")
 async def score(asked: ScoreQuestion, request: Request) -> Scores:
     """The natural log of p(reply | text) for each pair, the reply's end included."""
-    model = request.app.state.shelf.get(asked.model)
+    model = request.app.state.models.get(request, asked.model)
     pairs = [(pair.prompt(model), pair.reply) for pair in asked.pairs]
-    # With the request among its arguments, this long job is a batch of its own.
-    return await request.app.state.batcher.submit(request, pairs, _score, model, id(request))
+    # Long replies take seconds. So scores have their own thread, and take turns on it in parts.
+    longest = max((len(reply.encode(errors="replace")) for _, reply in pairs), default=0)
+    size, log_probs = SCORED_AT_ONCE // (longest or 1), []
+    for at in range(0, len(pairs), size):
+        if at and await request.is_disconnected():
+            raise ClientDisconnect
+        part = pairs[at : at + size]
+        log_probs += await request.app.state.scorer.submit(request, part, _score, model, id(part))
+    return Scores(log_probs=log_probs)
 
 
-def _score(lists: list[list[tuple[Prompt, str]]], model: Model, _: int) -> list[Scores]:
-    return [Scores(log_probs=model.score(pairs)) for pairs in lists]
+def _score(lists: list[list[tuple[Prompt, str]]], model: Model, _: int) -> list[list[float]]:
+    """The last argument makes each part a batch of its own."""
+    return [model.score(pairs) for pairs in lists]
 
 
 @router.get("/models")
 async def models(request: Request) -> list[str]:
     """The models' names, the default first."""
-    return list(request.app.state.shelf.paths)
+    return request.app.state.models.names(request)
 
 
 @router.get("/models/{name}")
 async def about(name: str, request: Request) -> About:
     """A model's speakers and strategies."""
-    model = request.app.state.shelf.get(name)
+    models = request.app.state.models
+    model = models.get(request, name)
     able = {name: one.title for name, one in STRATEGIES.items() if not one.obstacle(model.config)}
     strategies = list(dict.fromkeys([model.decoding().strategy, *able]))
-    return About(name=model.name, speakers=model.speakers, strategies=strategies, titles=able)
+    return About(
+        name=model.name,
+        speakers=model.speakers,
+        strategies=strategies,
+        titles=able,
+        changeable=bool(models.home) and model.path != folder.STARTER,
+    )
 
 
 @router.get("/health")
 async def health(request: Request) -> Health:
     """Needs no key."""
-    return Health(waiting=len(request.app.state.batcher.waiting))
+    state = request.app.state
+    return Health(waiting=len(state.batcher.waiting) + len(state.scorer.waiting))

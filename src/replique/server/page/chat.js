@@ -1,91 +1,116 @@
-import { $, bubble, call, make, shown, table } from "./common.js";
+// The conversation, which lasts as long as its tab.
 
-const KEPT_TURNS = 200; // it reads the last few, and needs the rest so as not to repeat itself
-let turns = [];
-let pending = Promise.resolve(); // messages are answered in the order they were sent
+import { $, faint, fill, make, shown, tell } from "./common.js";
+import { draw } from "./exchange.js";
+import { call } from "./server.js";
 
-const fill = (select, options) => select.replaceChildren(...options.map(([value, text]) => new Option(text, value)));
-const voice = () => ({ model: $("#model").value, speaker: $("#speaker").value || null });
+const KEPT = 100; // exchanges: it reads the last few, and needs the rest so as not to repeat itself
+const LONGEST = 8000; // characters of a message, more than any model reads
+let chat = JSON.parse(sessionStorage.chat ?? "null") ?? { exchanges: [] };
+let queue = Promise.resolve(); // a chat's messages are answered in the order they were sent
+let suggesting; // the last request for suggestions: only its answer is wanted
+const nodes = new WeakMap();
 
-export async function listModels(chosen = sessionStorage.model) {
+const end = (text, length) => [...text.slice(-2 * length)].slice(-length).join("");
+const voice = () => ({ model: chat.model, speaker: chat.speaker || null });
+const scroll = () => ($("#log").scrollTop = $("#log").scrollHeight);
+
+function save() {
+  const older = chat.exchanges.slice(-KEPT, -5).map((one) => ({ ...one, answer: { ...one.answer, attention: null } })); // it is large
+  sessionStorage.chat = JSON.stringify({ ...chat, exchanges: [...older, ...chat.exchanges.slice(-5)] });
+}
+
+function turns(exchanges) {
+  const answered = exchanges.filter(({ state }) => state === "answered").slice(-KEPT);
+  return answered.flatMap(({ text, answer }) => [end(text, 1000), answer.reply]);
+}
+
+export async function listModels(chosen = chat.model) {
   const names = await call("GET", "/api/models");
   fill($("#model"), names.map((name) => [name, name]));
-  if (names.includes(chosen)) $("#model").value = chosen;
-  await chooseModel();
+  if (chosen && !names.includes(chosen)) tell(`“${chosen}” is no longer there.`);
+  await chooseModel(names.includes(chosen) ? chosen : names[0]);
 }
 
-async function chooseModel() {
-  sessionStorage.model = $("#model").value;
-  const about = await call("GET", `/api/models/${encodeURIComponent($("#model").value)}`);
-  fill($("#strategy"), about.strategies.map((name) => [name, about.titles[name]]));
-  fill($("#speaker"), [["", "Its own voice"], ...about.speakers.map((name) => [name, name])]);
+export function followRenaming(was, name) {
+  if (chat.model === was) (chat.model = name), save();
+}
+
+async function chooseModel(name) {
+  $("#model").value = name;
+  chat.model ??= name;
+  if (name !== chat.model) begin({ model: name });
+  welcome();
+  const about = await call("GET", `/api/models/${encodeURIComponent(name)}`);
+  if (name !== chat.model) return;
+  fill($("#strategy"), about.strategies.map((one) => [one, about.titles[one]]));
+  fill($("#speaker"), [["", "Its own voice"], ...about.speakers.map((one) => [one, one])]);
+  chat.strategy = $("#strategy").value = about.strategies.includes(chat.strategy) ? chat.strategy : about.strategies[0];
+  chat.speaker = $("#speaker").value = about.speakers.includes(chat.speaker) ? chat.speaker : "";
   $("#speaker").parentElement.hidden = !about.speakers.length;
-  await clear();
+  save();
+  if (!$("#suggestions").children.length) suggest();
 }
 
-async function clear() {
-  turns = [];
-  const hint = make("p", { className: "faint" }, "Write a message, or tap a suggestion. A small model learns a way of talking, not facts.");
-  $("#log").replaceChildren(make("div", { className: "welcome" }, make("h2", {}, `Talk with ${$("#model").value}`), hint));
-  await suggest("Hey! How are you?", []);
+function begin(settings) {
+  [chat, queue, suggesting] = [{ ...settings, exchanges: [] }, Promise.resolve(), null];
+  save();
+  welcome();
+  $("#suggestions").replaceChildren();
 }
 
-async function suggest(text, history) {
-  const { suggestions } = await call("POST", "/api/suggest", { ...voice(), text, history });
+function welcome() {
+  const hint = faint("Write a message, or tap a suggestion. A small model learns a way of talking, not facts.");
+  const title = make("h2", {}, `Talk with ${chat.model}`);
+  if (!chat.exchanges.length) $("#log").replaceChildren(make("div", { className: "welcome" }, title, hint));
+}
+
+async function suggest() {
+  if (chat.exchanges.some(({ state }) => state === "waiting")) return;
+  const history = turns(chat.exchanges);
+  const asked = (suggesting = call("POST", "/api/suggest", { ...voice(), text: history.pop() ?? "Hey! How are you?", history }));
+  const { suggestions } = await asked.catch(() => ({ suggestions: [] })); // the chat works without
   const chip = (reply) => make("button", { onclick: () => send(reply), dir: "auto" }, reply);
-  $("#suggestions").replaceChildren(...suggestions.map(chip));
+  if (asked === suggesting) $("#suggestions").replaceChildren(...suggestions.map(chip));
 }
 
-function show(...elements) {
+function update(exchange, changes) {
+  Object.assign(exchange, changes);
+  if (!chat.exchanges.includes(exchange)) return; // a late answer, to a chat that has ended
+  save();
+  const replace = (answer) => (update(exchange, { answer }), suggest());
+  const node = draw(exchange, { model: () => chat.model, again: () => answer(exchange), replace });
+  if (nodes.has(exchange)) nodes.get(exchange).replaceWith(node);
+  else $("#log").append(node);
+  nodes.set(exchange, node);
   $(".welcome")?.remove();
-  $("#log").append(...elements);
-  $("#log").scrollTop = $("#log").scrollHeight;
+  if (!node.nextSibling || exchange === chat.exchanges.findLast(({ state }) => state !== "waiting")) scroll();
 }
 
 function send(text) {
+  const exchange = { text: end(text, LONGEST) };
+  exchange.isCut = exchange.text !== text;
+  chat.exchanges.push(exchange);
   $("#message").focus();
-  pending = pending.then(shown(() => exchange(text)));
+  answer(exchange);
 }
 
-async function exchange(text) {
-  const chat = turns;
-  const [strategy, history] = [$("#strategy").value, chat.slice(-KEPT_TURNS)];
+function answer(exchange) {
+  const { exchanges, strategy } = chat;
   const n = strategy === "sample" ? 1 : 4; // the best of four would no longer be a random one
-  show(bubble("mine", text));
-  const answer = await call("POST", "/api/reply", { ...voice(), text, history, strategy, n, attention: true });
-  if (chat !== turns) return; // a new chat was begun meanwhile
-  chat.push(text, answer.reply);
-  show(bubble("theirs", answer.reply), why(answer));
-  await suggest(answer.reply, [...history, text]);
-}
-
-function why({ candidates, attention }) {
-  const figure = (value) => value?.toFixed(1).replace("-", "−") ?? "";
-  const rated = (one) => [one.reply, one.source, one.confidence === null ? "" : `${Math.round(100 * one.confidence)}%`, one.score.toFixed(2)];
-  const scored = (one) => [one.reply, ...[one.score, one.log_prob, one.reverse_log_prob].map(figure)];
-  const scores =
-    candidates.every((one) => one.source === "generated" && one.confidence === null)
-      ? table(["Candidate", "Score", "log p", "Reverse"], candidates.map(scored))
-      : table(["Candidate", "Source", "Makes sense", "Score"], candidates.map(rated));
-  scores.className = "scores";
-  const card = make("div", { className: "card" }, make("h3", {}, "What it chose from"), scores);
-  if (attention) card.append(make("h3", {}, "Where it looked, for each piece of its reply"), heatMap(attention));
-  const details = make("details", {}, make("summary", {}, "Why this reply?"), card);
-  details.ontoggle = () => details.open && details.scrollIntoView({ block: "nearest" });
-  return details;
-}
-
-function heatMap({ prompt_tokens, reply_tokens, weights }) {
-  const label = (token) => (token === "<end>" ? "⏎" : token);
-  const map = table(["", ...prompt_tokens.map(label)], weights.map((row, i) => [label(reply_tokens[i]), ...row.map(() => "")]));
-  weights.forEach((row, i) =>
-    row.forEach((weight, j) => {
-      const cell = map.tBodies[0].rows[i].cells[j + 1];
-      cell.style.setProperty("--weight", `${Math.round(100 * weight)}%`);
-      cell.title = weight.toFixed(2);
-    }),
-  );
-  return make("div", { className: "heat", tabIndex: 0, role: "img", ariaLabel: "Attention heat map" }, map);
+  const asked = { ...voice(), text: exchange.text, strategy, n, attention: true };
+  suggesting = null;
+  $("#suggestions").replaceChildren();
+  update(exchange, { state: "waiting", speaker: asked.speaker });
+  queue = queue.then(async () => {
+    try {
+      const history = turns(exchanges.slice(0, exchanges.indexOf(exchange)));
+      update(exchange, { answer: await call("POST", "/api/reply", { ...asked, history }), state: "answered" });
+      if (exchanges === chat.exchanges) suggest();
+    } catch (error) {
+      update(exchange, { state: "failed", error: error.message });
+    }
+  });
 }
 
 $("#composer").onsubmit = (event) => {
@@ -94,5 +119,15 @@ $("#composer").onsubmit = (event) => {
   $("#message").value = "";
   if (text) send(text);
 };
-$("#model").onchange = shown(chooseModel);
-$("#clear").onclick = shown(clear);
+$("#message").onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  $("#composer").requestSubmit();
+};
+$("#model").onchange = shown(() => chooseModel($("#model").value));
+$("#strategy").onchange = () => ((chat.strategy = $("#strategy").value), save());
+$("#speaker").onchange = () => ((chat.speaker = $("#speaker").value), save(), suggest());
+$("#clear").onclick = () => (begin(chat), suggest());
+new ResizeObserver(scroll).observe($("#log")); // suggestions, or a keyboard, take its room
+
+for (const exchange of chat.exchanges) exchange.state === "waiting" ? answer(exchange) : update(exchange);

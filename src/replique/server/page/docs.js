@@ -1,6 +1,7 @@
 // The OpenAPI description as a page.
 
-import { $, call, make, table } from "./common.js";
+import { $, make, table } from "./common.js";
+import { call } from "./server.js";
 
 const spec = await call("GET", "/openapi.json");
 const BOUNDS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<", maxItems: "up to", maxLength: "up to" };
@@ -19,11 +20,10 @@ function type(schema) {
 const card = (title, about, ...rest) =>
   make("section", { className: "card", id: title }, make("h3", {}, title), make("p", { className: "faint" }, about ?? ""), ...rest);
 const line = (label, part) => {
-  const schema = part?.content["application/json"]?.schema;
+  const schema = part?.content?.["application/json"]?.schema;
   return schema ? make("p", {}, label, ...type(schema)) : "";
 };
 
-$("#docs").append(make("h2", {}, "Endpoints"));
 for (const [path, methods] of Object.entries(spec.paths)) {
   for (const [method, { description, requestBody, responses }] of Object.entries(methods)) {
     $("#docs").append(card(`${method.toUpperCase()} ${path}`, description, line("Takes ", requestBody), line("Returns ", responses[200])));

@@ -1,114 +1,109 @@
-// The server holds the whole state of a lesson, so a reload loses nothing.
+// The Teach view. The server holds the job, so a reload loses nothing.
 
 import { listModels } from "./chat.js";
-import { $, bubble, call, make, shown } from "./common.js";
+import { choices, drawChoices } from "./choices.js";
+import { $, bubble, facts, link, make, same, shown, tell } from "./common.js";
+import { drawCurve } from "./curve.js";
+import { call } from "./server.js";
 
-const LARGEST_UPLOAD = 4096 * 2 ** 20;
-let lesson = {};
+const JOB = "/api/lesson";
+let job = {};
+let queue = Promise.resolve(); // one call at a time, so that each quotes the revision on show
 let timer;
+let hasFailed = false;
 
-export const refresh = async () => render(await call("GET", "/api/lesson"));
+const isBehind = () => ["reading", "found"].includes(job.stage) && !same(choices, job.choices);
+const change = (method, path, body, query) =>
+  call(method, `${path}?${new URLSearchParams({ ...query, revision: job.revision })}`, body);
 
-function render(next) {
-  const moved = next.stage !== lesson.stage;
-  const isFirst = !lesson.stage;
-  lesson = next;
-  for (const part of document.querySelectorAll("[data-stages]")) {
-    part.hidden = !part.dataset.stages.split(" ").includes(lesson.stage);
-  }
-  Object.assign($("#failure"), { textContent: lesson.error ?? "", hidden: !lesson.error });
-  if (moved && lesson.stage === "found") renderFound();
-  if (["training", "done"].includes(lesson.stage)) renderTraining();
-  if (moved && !isFirst) $("#teach section:not([hidden]) h2").focus();
+function inTurn(action) {
+  const done = queue.then(action);
+  queue = done.catch(() => {});
+  return done;
+}
+
+// Sends the choices if they have changed, and shows the job as it now is. Says whether it could.
+export const refresh = () => inTurn(async () => {
   clearTimeout(timer);
-  if (["reading", "training"].includes(lesson.stage)) timer = setTimeout(poll, 400);
+  try {
+    if (isBehind()) render(await change("PUT", JOB, choices), true);
+    else render(await call("GET", JOB));
+    if (hasFailed) tell("");
+    hasFailed = false;
+    return true;
+  } catch (error) {
+    if (error.code === "teaching_is_off") return showStage("off");
+    if (error.code === "job_changed") return render(await call("GET", JOB)), true;
+    hasFailed = true;
+    tell(($("#verdict").textContent = error.message));
+    if (error.isAbsent) timer = setTimeout(refresh, 2000);
+  }
+});
+
+// Whether it works or not, the view then shows what is so.
+const act = (action) => shown((...values) => inTurn(() => action(...values)).finally(refresh));
+
+function showStage(stage) {
+  for (const part of document.querySelectorAll("[data-stages]")) part.hidden = !part.dataset.stages.split(" ").includes(stage);
 }
 
-function poll() {
-  timer = setTimeout(poll, 3000); // in case this call fails
-  shown(refresh)();
+function render(next, isOwnChoice) {
+  const last = job;
+  job = next;
+  showStage(job.stage);
+  $("#failure").textContent = job.error ?? "";
+  if (job.stage === "done" && last.stage === "training") dispatchEvent(new Event("modelschange"));
+  if (job.stage === "training" && last.stage === "found") $("#status").focus();
+  if (["training", "done"].includes(job.stage)) renderTraining();
+  else renderUploads(last, isOwnChoice);
+  clearTimeout(timer);
+  if (["reading", "training"].includes(job.stage) || isBehind()) timer = setTimeout(refresh, 300);
+  sessionStorage.stage = job.stage;
 }
 
-function renderFound() {
-  const fact = (line) => line.split(/: (.*)/s, 2).map((text, i) => make(i ? "dd" : "dt", {}, text));
-  $("#summary").replaceChildren(...lesson.summary.flatMap(fact));
-  const people = Object.entries(lesson.people).map(([name, count]) => {
-    const radio = make("input", { type: "radio", name: "me", value: name, required: true, checked: name === lesson.owner });
-    return make("label", {}, radio, make("bdi", {}, name), make("span", { className: "faint" }, count.toLocaleString()));
-  });
-  $("#people .options").replaceChildren(...people);
-  $("#people").hidden = !people.length;
+function renderUploads(last, isOwnChoice) {
+  const remove = (name) => link("Remove", act(() => change("DELETE", "/api/uploads", null, { name })));
+  if (!same(job.files, last.files)) $("#files").replaceChildren(...job.files.map((name) => make("li", {}, make("bdi", {}, name), remove(name))));
+  drawChoices(job, !last.files?.length || !(isOwnChoice || same(job.choices, last.choices)));
+  if (job.stage !== "reading") $("#summary").replaceChildren(...facts(job.summary.map((line) => line.split(/: (.*)/s, 2))));
+  $("#name").placeholder = job.name;
+  renderVerdict();
+}
+
+function renderVerdict() {
+  const isReading = job.stage === "reading" || isBehind();
+  $("#verdict").textContent = isReading ? "Reading your exports…" : job.verdict || "Remove the file that cannot be read.";
+  $("#verdict").parentElement.ariaBusy = isReading;
+  $("#start").disabled = isReading || !job.ready;
 }
 
 function renderTraining() {
-  const doing = lesson.stopping || lesson.progress >= 1 ? "Saving…" : lesson.progress ? "Learning…" : "Getting ready…";
-  const status = lesson.stage === "done" ? `“${lesson.model}” is ready` : doing;
+  const doing = job.stopping || job.progress >= 1 ? "Saving…" : job.progress ? "Learning…" : "Getting ready…";
+  const status = job.stage === "done" ? `“${job.name}” is ready` : doing;
   if ($("#status").textContent !== status) $("#status").textContent = status;
-  $("#progress").value = lesson.progress;
-  $("#stop").disabled = lesson.stopping;
-  $("#samples").replaceChildren(...lesson.samples.flatMap(([prompt, reply]) => [bubble("mine", prompt), bubble("theirs", reply)]));
-  drawCurve(lesson.curve);
+  $("#progress").value = job.progress;
+  $("#stop").disabled = job.stopping;
+  $("#samples").replaceChildren(...job.samples.flatMap(([prompt, reply]) => [bubble("mine", prompt), bubble("theirs", reply)]));
+  drawCurve(job.curve);
 }
 
-function drawCurve(points) {
-  $("#curve").parentElement.hidden = !points.length;
-  if (!points.length) return;
-  const draw = (tag, attributes, text = "") => {
-    const shape = document.createElementNS($("#curve").namespaceURI, tag);
-    for (const name in attributes) shape.setAttribute(name, attributes[name]);
-    shape.append(text);
-    return shape;
-  };
-  const losses = points.flatMap(([, ...both]) => both);
-  const [low, high, last] = [Math.min(...losses) - 0.05, Math.max(...losses) + 0.05, points.at(-1)[0]];
-  const x = (epoch) => 40 + (430 * epoch) / last;
-  const y = (loss) => 10 + (150 * (high - loss)) / (high - low);
-  const grid = [low, (low + high) / 2, high].flatMap((loss) => [
-    draw("line", { x1: 40, x2: 470, y1: y(loss), y2: y(loss) }),
-    draw("text", { x: 32, y: y(loss) + 4 }, loss.toFixed(1)),
-  ]);
-  const curves = ["training", "validation"].flatMap((name, i) => [
-    draw("polyline", { class: name, points: points.map((p) => [x(p[0]), y(p[i + 1])]).join(" ") }),
-    ...points.map((p) => draw("circle", { class: name, cx: x(p[0]), cy: y(p[i + 1]), r: 3 })),
-  ]);
-  $("#curve").replaceChildren(...grid, ...curves, draw("text", { x: 470, y: 182 }, `${last.toFixed(1)} passes over your chats`));
-}
-
-const upload = shown(async ([...files]) => {
-  if (files.length > 100) throw new Error("That is over 100 files. Zip them first.");
-  if (files.some((file) => file.size > LARGEST_UPLOAD)) throw new Error("A file is over 4 GB. Export the chats without media.");
-  render({ stage: "reading" });
-  clearTimeout(timer); // the server may not know of it yet
-  try {
-    for (const [i, file] of files.entries()) {
-      await call("PUT", `/api/lesson/export?${new URLSearchParams({ name: file.name, part: i + 1, parts: files.length })}`, file);
-    }
-  } finally {
-    $("#file").value = "";
-    await refresh();
-  }
-});
-
-$("#file").onchange = (event) => event.target.files.length && upload(event.target.files);
-// Anywhere on the page, or a near miss would make the browser open the file.
-document.ondragover = (event) => event.preventDefault();
-document.ondrop = (event) => {
-  if (!event.dataTransfer.files.length) return;
-  event.preventDefault();
-  location.hash = "#teach";
-  const hasFolder = [...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory);
-  if (hasFolder) shown(() => Promise.reject(new Error("That is a folder. Drop the files in it, or zip it first.")))();
-  else upload(event.dataTransfer.files);
+$("#choices").oninput = () => {
+  renderVerdict();
+  clearTimeout(timer);
+  timer = setTimeout(refresh, 300); // once the typing pauses
 };
-$("#plan").onsubmit = shown(async (event) => {
+$("#plan").onsubmit = (event) => {
   event.preventDefault();
-  const plan = new FormData(event.target);
-  render(await call("POST", "/api/lesson", { me: plan.get("me"), minutes: Number(plan.get("minutes")) }));
-});
-for (const button of document.querySelectorAll("[data-cancel]")) {
-  button.onclick = shown(async () => render(await call("DELETE", "/api/lesson")));
-}
+  $("#start").disabled = true;
+  const { revision } = job; // as it was on show, whatever is on its way
+  const plan = { name: $("#name").value.trim() || null, minutes: Number(event.target.minutes.value) };
+  act(async () => {
+    render(await call("POST", `${JOB}?revision=${revision}`, plan));
+    $("#name").value = "";
+  })();
+};
+for (const button of document.querySelectorAll("[data-cancel]")) button.onclick = act(() => change("DELETE", JOB));
 $("#try").onclick = shown(async () => {
-  await listModels(lesson.model);
+  await listModels(job.name);
   location.hash = "#chat";
 });
