@@ -1,6 +1,6 @@
 """Our own endpoints: replies with their reasons, suggestions and scores."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from fastapi import APIRouter, Request
