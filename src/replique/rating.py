@@ -12,7 +12,7 @@ import msgspec
 
 from . import folder
 from .corpus import Source, read
-from .corpus.files import files_at
+from .corpus.places import files_at
 from .errors import OptionError, SourceError
 from .evaluation import flat, jackknife, posed
 from .model import Model

@@ -1,6 +1,8 @@
+from zipfile import ZipFile
+
 import pytest
 
-from replique.corpus import Selection, files, read
+from replique.corpus import Selection, read
 from replique.errors import RepliqueError
 
 GOOD = '{"prompt": "a", "reply": "b"}\n'
@@ -48,13 +50,12 @@ def test_encrypted_zip(save):
 
 
 def test_media_in_a_zip_is_never_opened(save, monkeypatch):
-    opened, real_read = [], files.File._read
+    path = save("a.zip", {"a.jsonl": GOOD, "b.JPG": b"x", "c.opus": b"x"})
+    opened, real_open = [], ZipFile.open
     monkeypatch.setattr(
-        files.File,
-        "_read",
-        lambda file, size: opened.append(file.path.name) or real_read(file, size),
+        ZipFile, "open", lambda zip, entry: opened.append(entry.filename) or real_open(zip, entry)
     )
-    read(save("a.zip", {"a.jsonl": GOOD, "b.JPG": b"x", "c.opus": b"x"}))
+    read(path)
     assert set(opened) == {"a.jsonl"}
 
 

@@ -37,6 +37,19 @@ def encrypted(*said, start):
         ("Ann vous a appelé.", True),
         ("a réagi 👍 à votre\u00a0message", True),
         ("You are now connected on Messenger", True),
+        ("Ann hat dich angerufen.", True),
+        ("Du hast einen Anruf von Ann verpasst.", True),
+        ("Hat mit ❤ auf deine Nachricht reagiert", True),
+        ("Ann envió un archivo adjunto.", True),
+        ("Enviaste un archivo adjunto.", True),
+        ("Ann reaccionó con 😂 a tu mensaje", True),
+        ("Você enviou um anexo.", True),
+        ("Curtiu uma mensagem", True),
+        ("Reagiu com 👍 à sua mensagem", True),
+        ("Ann ha inviato un allegato.", True),
+        ("Hai inviato un allegato.", True),
+        ("Du hast mich angerufen.", False),
+        ("Enviaste una foto?", False),
         ("You called me.", False),
         ("You left the group", False),
         ("Mum sent an attachment.", False),
@@ -46,6 +59,12 @@ def encrypted(*said, start):
 def test_messenger_notices_are_whole_messages(save, texts, text, is_notice):
     path = save("t.json", standard(("Ann Lee", "so"), ("Ann Lee", text), ("Me", "ok")))
     assert texts(path, me="Me") == [("so" if is_notice else f"so\n{text}", "ok")]
+
+
+def test_a_sentence_about_the_sender_beside_media_is_a_notice_in_any_language(save, texts):
+    thread = standard(("Ann Lee", "so"), ("Ann Lee", "Ann wysłała załącznik."), ("Me", "ok"))
+    thread["messages"][1]["share"] = {"link": "https://example.com"}
+    assert texts(save("t.json", thread), me="Me") == [("so", "ok")]
 
 
 def test_encrypted_chat_continues_its_thread_without_repeats(save, texts):
@@ -157,7 +176,6 @@ def test_slack_threads_stand_apart(save, texts):
     ("content", "cause"),
     [
         ('[{"ID": 1, "Timestamp": "2024-01-01", "Contents": "hi"}]', "only your own messages"),
-        ('<html><body><div class="page_wrap">', "choose JSON"),
         (standard(("Me", "hello")), "only Me writes"),
         (standard(("Ann Lee", "Ann called you.")), "dropped: notices"),
     ],

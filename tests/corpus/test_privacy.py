@@ -89,6 +89,27 @@ it's on cabinet.legal
 例子.中国
 看example.com吧
 ann＠example．com
+schau mal auf beispiel.de nach
+guarda esempio.it stasera
+Das Kennwort lautet Sonnenblume
+la contraseña es girasol
+La clave del wifi es Girasol73
+a senha do wifi é girassol
+la password è girasole
+het wachtwoord is zonnebloem
+пароль от вайфая подсолнух
+Пароль: подсолнух
+wifi şifresi papatya
+passwordnya melati
+पासवर्ड sunflower है
+كلمة السر هي sunflower
+رمز وای فای sunflower است
+wifi密码是sunflower，别告诉别人
+验证码4821
+パスワードはhimawariです
+비밀번호는 sunflower야
+รหัสผ่านคือsunflower
+tu código es 4821
 """.strip().split("\n")
 
 ORDINARY = """
@@ -143,6 +164,17 @@ hahahahahahahahahahahaha
 supercalifragilisticexpialidocious
 thanks.you too
 it was fun.so glad we went
+really.it was fine
+Das Passwort ist leider falsch
+olvidé mi contraseña otra vez
+la contraseña es muy larga
+esqueci a senha
+я забыл пароль
+şifreyi unuttum
+我忘了密码
+パスワードを忘れた
+비밀번호 까먹었어
+1.234.567 Einwohner
 """.strip().split("\n")
 
 
@@ -167,6 +199,11 @@ def test_ordinary_talk_stays(text):
     [
         ("Sure! Call 06 39 98 12 34. See you at 8", "Sure! See you at 8"),
         ("Tu viens ? Mon mail : a@example.fr\nà demain", "Tu viens ?\nà demain"),
+        ("मैं आ रहा हूँ। नंबर 9876543210 है। ठीक है", "मैं आ रहा हूँ। ठीक है"),
+        ("أين أنت؟ رقمي ٠٥٠١٢٣٤٥٦٧", "أين أنت؟"),
+        ("ٹھیک ہے۔ 03001234567", "ٹھیک ہے۔"),
+        ("到了。密码是abcd1234。快来！", "到了。快来！"),
+        ("Я дома. Пароль подсолнух. Жду", "Я дома. Жду"),
         ("Password:\nsunflower\nenjoy", "enjoy"),
         ("İİİİ ok. pw: abc. Bye", "İİİİ ok. Bye"),
     ],
@@ -183,6 +220,8 @@ def test_other_sentences_stay(text, left):
         ["c'est quoi le mdp", "c'est tournesol"],
         ["did you get the code?", "yes 4821"],
         ["what's your pin?", "1984"],
+        ["wie ist das WLAN-Passwort?", "Moment", "Sonnenblume"],
+        ["wifi密码是多少", "等一下", "sunflower"],
     ],
 )
 def test_answer_to_a_request_is_a_secret(exchange):
@@ -321,9 +360,7 @@ def test_a_log_that_counts_replies_is_still_a_log(save, texts, columns):
     assert texts(log, me="Bo") == [("Hi.", "ok")]
 
 
-@pytest.mark.parametrize(
-    "line", ["13.1.2026 klo 10.05 - Ann: hi", "[下午3:05, 2026年1月13日] Ann: hi", "10:05\tAnn\thi"]
-)
+@pytest.mark.parametrize("line", ["(10:05:01) Ann: hi", "[10:05] <Ann> hi", "10:05\tAnn\thi"])
 def test_chats_in_an_unknown_layout_are_not_taken_for_pairs(save, line):
     with pytest.raises(RepliqueError, match=r"a\.txt: this looks like a message log"):
         read([save(name, f"{line}\n" * 3) for name in ("a.txt", "b.txt")])

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 from itertools import groupby, pairwise
+from time import process_time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -122,3 +123,101 @@ def test_threads_and_dates_can_be_chosen(save, texts):
         texts(files, since="2027-01-01")
     with pytest.raises(RepliqueError, match="no thread's title holds 'Cy'"):
         texts(files, threads="Cy")
+
+
+@pytest.mark.parametrize(
+    ("header", "line", "left"),
+    [
+        # Listed languages, by their wording.
+        (ANDROID, "Ann: Se eliminó este mensaje.", ""),
+        (ANDROID, "Ann: Пропущенный аудиозвонок", ""),
+        (ANDROID, "Ann: 这条消息已被删除。", ""),
+        (ANDROID, "Ann: यह मैसेज डिलीट कर दिया गया है", ""),
+        (ANDROID, "Ann: <मीडिया के बिना>\nदेखो", "देखो"),
+        (ANDROID, "Ann: Plano.pdf (arquivo anexado)\nPlano.pdf", ""),
+        (ANDROID, "Ann: tamam <Bu mesaj düzenlendi>", "tamam"),
+        (IPHONE, "Ann: 画像は含まれていません", ""),
+        (IPHONE, "Ann: Plan.pdf • 2 Seiten Dokument weggelassen", ""),
+        # Any language, by their shape.
+        (ANDROID, "Ann: <Pominięto multimedia>\npatrz", "patrz"),
+        (ANDROID, "Ann: <ไม่ได้แนบสื่อ>", ""),
+        (ANDROID, "Ann: <Media omitted>\nPlan.pdf", ""),
+        (ANDROID, "Ann: VID-20260314-WA0004.mp4 (bifogad fil)\ntitta", "titta"),
+        (ANDROID, "Ann: \u200ePlan.pdf (liitetiedosto)\nPlan.pdf", ""),
+        (ANDROID, "Ann: jutro <Ta wiadomość została edytowana>", "jutro"),
+        (ANDROID, "Ann: sijainti: https://maps.google.com/?q=60.1,24.9", ""),
+        (ANDROID, "Ann: ANKIETA:\nPizza?\nOPCJA: tak (1 głos)\nOPCJA: nie (0 głosów)", ""),
+        (ANDROID, "Ann hat den Gruppennamen zu „Reise: 2026“ geändert", ""),
+        (IPHONE, "Ann: Kafé (Oslo, Norge): https://foursquare.com/v/4e89", ""),
+        (IPHONE, "Ann: ja \u200e<Denne meldingen ble redigert>", "ja"),
+        ("\u200e" + IPHONE, "Ann: se \u200e<vedlagt: 00000012-PHOTO-2026.jpg>", "se"),
+        ("\u200e" + IPHONE, "Ann: se \u200ebilde utelatt \u200e<Redigert>", "se"),
+        ("\u200e" + IPHONE, "Ann: CV.pdf • \u200e2 หน้า \u200eละเว้นเอกสาร", ""),
+        # What people type.
+        (ANDROID, "Ann: <sigh>", "<sigh>"),
+        (ANDROID, "Ann: <3 you >_>", "<3 you >_>"),
+        (ANDROID, "Ann: use List <String>", "use List <String>"),
+        (ANDROID, "Ann: see notes.txt (the new one)", "see notes.txt (the new one)"),
+        (
+            ANDROID,
+            "Ann: Diese Nachricht wurde gelöscht, oder?",
+            "Diese Nachricht wurde gelöscht, oder?",
+        ),
+        (ANDROID, "Ann: @\u2068+49 155 0000001\u2069 @4915500000002, hi", "hi"),
+        (IPHONE, "Ann: \u200fשלום", "שלום"),
+    ],
+)
+def test_notices_go_in_any_language(save, texts, header, line, left):
+    test_only_typed_text_is_kept(save, texts, header, line, left)
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "[09:00, 12/01/2026] Ann: hi",
+        "[12/01/2026, 09:00:00] Ann: hi",
+        "14.01.26 18:00 - Dinner: at mine",
+        "14/01/2026, 18:00 sharp - Dinner: at mine",
+    ],
+)
+def test_a_pasted_header_stays_in_its_message(save, texts, pasted):
+    chat = f"{ANDROID}Ann: look\n{pasted}\n{ANDROID}Me: ok\n"
+    assert texts(save("chat.txt", chat), me="Me") == [(f"look\n{pasted}", "ok")]
+
+
+@pytest.mark.parametrize(
+    "later", ["14/01/2026, 6:10 pm - ", "1/14/26, 6:10 PM - ", "[14.01.26, 18:10:00] "]
+)
+def test_headers_may_change_their_shape(save, texts, later):
+    chat = f"{ANDROID}Ann: a\n{ANDROID}Me: b\n{later}Encrypted.\n{later}Ann: c\n{later}Me: d\n"
+    assert texts(save("chat.txt", chat), me="Me") == [("a", "b"), ("c", "d")]
+
+
+def test_no_space_after_the_name(save, texts):
+    chat = f"{ANDROID}Ann:at 9: ok?\n{ANDROID}Me:yes\n{ANDROID}Ann:good\n"
+    assert texts(save("chat.txt", chat), me="Me") == [("at 9: ok?", "yes")]
+
+
+def test_a_line_that_recurs_in_an_unlisted_language_is_shown(save):
+    def notes(*lines, **choice):
+        chat = "".join(f"{ANDROID}Ann: {line}\n{ANDROID}Me: tak\n" for line in ("no?", *lines))
+        summary = read(save("chat.txt", chat), Selection(me="Me", **choice)).summary()
+        return [line for line in summary if "recurs" in line]
+
+    deleted = ["Ta wiadomość została usunięta"] * 3
+    assert '"Ta wiadomość została usunięta" recurs 3 times' in notes(*deleted)[0]
+    assert not notes(*deleted, "<Media omitted>")  # so the phone is in English, and this is typed
+    assert not notes(*deleted, keep_out="została usunięta")
+
+
+def test_many_exports_take_linear_time(save):
+    def seconds(files):
+        for number in range(files):
+            days = (f"13/01/2026, {number // 60:02}:{number % 60:02} - " for _ in range(30))
+            chat = "".join(f"{day}Ann: a {number}\n{day}Me: b {number}\n" for day in days)
+            folder = save(f"{files}/{number}.txt", chat).parent
+        start = process_time()
+        assert len(read(folder, Selection(me="Me")).pairs) == 30 * files
+        return process_time() - start
+
+    assert seconds(600) < 25 * seconds(60)

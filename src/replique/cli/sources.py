@@ -28,7 +28,7 @@ Me = Annotated[
         rich_help_panel=PANEL,
     ),
 ]
-Threads = Annotated[
+TitleWords = Annotated[
     list[str] | None,
     typer.Option(
         "--thread",
@@ -78,7 +78,7 @@ def ask_owner(counts: dict[str, int]) -> str | None:
 def pairs(
     sources: Sources,
     me: Me = None,
-    threads: Threads = None,
+    threads: TitleWords = None,
     since: Since = None,
     until: Until = None,
     keep_out: KeepOut = None,

@@ -7,7 +7,7 @@ from typer import Option
 
 import replique
 
-from .sources import KeepOut, Me, Pairing, Since, Sources, Threads, Until, ask_owner
+from .sources import KeepOut, Me, Pairing, Since, Sources, TitleWords, Until, ask_owner
 
 Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The folder to write.")]
 Epochs = Annotated[
@@ -68,7 +68,7 @@ def train(
     resume: Resume = False,
     overwrite: Overwrite = False,
     me: Me = None,
-    threads: Threads = None,
+    threads: TitleWords = None,
     since: Since = None,
     until: Until = None,
     keep_out: KeepOut = None,

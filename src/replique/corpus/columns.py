@@ -13,9 +13,10 @@ _NAMES = {
     "reply": "reply replies response answer output target tgt completion reponse replique "
     "translation traduction sortie cible assistant bot a",
     "author": "author sender sendername speaker from username user name character authorname "
-    "auteur expediteur de nom locuteur personnage",
+    "auteur expediteur de nom locuteur personnage fromname displayname nickname",
     "text": "text content message body dialogue utterance msg texte contenu replique line",
     "date": "timestamp datetime date sentat createdat sent timestampms horodatage dateheure "
+    "messagedate createddate senddate datesent ts "
     "dateetheure day jour time heure",
     "clock": "time heure",
     "conversation": "conversation conversationid dialogueid dialogid thread threadid chat chatid "

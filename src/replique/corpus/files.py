@@ -1,21 +1,20 @@
-"""The text files behind a path: a file, a folder, or a zip that is read in place."""
+"""One file's text, wherever it lies: on disk, in a zip, behind gzip or in a pipe."""
 
-import os
+import codecs
+import gzip
 import re
-import sys
 import zipfile
 import zlib
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
-from io import BytesIO
-from itertools import islice
-from pathlib import Path, PurePosixPath
-from typing import IO
+from functools import cached_property
+from io import TextIOWrapper
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import IO, Any
 
-from replique.errors import RepliqueError
+from replique.errors import SourceError
 
 MB = 1 << 20
 LARGEST_FILE = 2048 * MB
@@ -24,37 +23,39 @@ SMALL_FILE = 32 * MB  # below this, any inflation is harmless
 HEAD = 1 << 16  # bytes from which a format is recognised
 
 _TWO_OF_UTF8 = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")  # which Windows-1252 text hardly ever has
-
-# Inside a folder or a zip, these are passed over without being opened.
-_MEDIA = re.compile(
-    r"\.(jpe?g|png|gif|webp|hei[cf]|avif|bmp|tiff?|svg|ico|tgs|was|mp[34]|m4[av]|mov|avi|mkv|webm"
-    r"|3gp|aac|amr|ogg|opus|wav|flac|pdf|docx?|xlsx?|pptx?|od[tsp]|vcf|apk|zip|rar|7z|gz|css|js"
-    r"|ttf|woff2?|md)$",
-    re.IGNORECASE,
+# A picture, a sound or a PDF file may have too few zero bytes to show by those.
+MEDIA_START = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....(?:WEBP|WAVE|AVI)|\0...ftyp|OggS\0|%PDF-", re.DOTALL
 )
 
 
 @dataclass
 class File:
     name: str  # for messages: "export.zip/inbox/ann/message_1.json"
-    path: PurePosixPath  # inside its zip, or else on disk
-    size: int
+    path: PurePosixPath  # from the root, through its zip if it is in one; with / on every system
+    size: int  # as declared
     open: Callable[[], IO[bytes]]
     depth: int  # 0: named by the user; 1: at the top of a folder; 2: further down, or zipped
     container: str = ""  # the name of its zip
     packed_size: int | None = None
+    gzipped: bool = False
 
     @property
     def named(self) -> bool:
         return self.depth == 0
 
     @cached_property
+    def magic(self) -> bytes:
+        """The first bytes, which tell one binary format from another."""
+        return self._read(300)
+
+    @cached_property
     def head(self) -> str:
         """The start of the text, or nothing if this is not text."""
-        data = self._read(min(self.size, HEAD))
-        while self.size > HEAD and not data[-2:].isascii():  # end on a whole character
-            del data[-2:]
-        text = decoded(data)
+        data = self._read(HEAD)
+        if MEDIA_START.match(data):
+            return ""
+        text = data.decode(_encoding([data]), "ignore")
         return "" if text.count("\0") > 1 + len(text) / 100 else text
 
     def text(self) -> str:
@@ -62,110 +63,80 @@ class File:
 
     def lines(self) -> list[str]:
         """Split at line ends only: `splitlines` also breaks at U+0085 and U+2028 inside texts."""
-        lines = self.text().split("\n" if "\n" in self.head or "\r" not in self.head else "\r")
-        if not lines[-1]:
-            lines.pop()
-        return [line.removesuffix("\r") for line in lines]
+        with self.stream("\n" if "\n" in self.head or "\r" not in self.head else "\r") as text:
+            return [line.rstrip("\r\n") for line in text]
+
+    @contextmanager
+    def stream(self, newline: str | None = None) -> Iterator[IO[str]]:
+        """Open the text, without holding it in memory."""
+        encoding = self._encoding  # finding it also checks the limits, and for damage
+        with self._opened() as (_, data):
+            yield TextIOWrapper(data, encoding, "ignore", newline)
 
     def data(self) -> bytearray:
-        if self.size > LARGEST_FILE:
-            raise self.error(f"over the limit of {LARGEST_FILE // MB:,} MB; export it in parts")
-        if self.size > max(SMALL_FILE, LARGEST_INFLATION * (self.packed_size or self.size)):
-            raise self.error(
-                f"inflates to {self.size // MB:,} MB, past the limit of {LARGEST_INFLATION} times "
-                "its zipped size; if you trust it, unzip it first"
-            )
-        return self._read(self.size)
-
-    def error(self, problem: str, line: int | None = None) -> RepliqueError:
-        return RepliqueError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
-
-    def _read(self, size: int) -> bytearray:
         data = bytearray()
-        try:
-            with self.open() as stream:  # in pieces, since zipfile would hold the whole twice
-                while piece := stream.read(min(MB, size - len(data))):
-                    data += piece
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-            raise self.error(f"the zip is damaged ({error}); download it again") from None
+        for piece in self._pieces():  # since zipfile would hold the whole twice
+            data += piece
         return data
 
+    def error(self, problem: str, line: int | None = None) -> SourceError:
+        return SourceError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
 
-def files_at(path: Path, open_zips: ExitStack) -> list[File]:
-    """List the files at a path that may hold text. Zips stay open as long as `open_zips`."""
-    if path.is_dir():
-        return list(_in_folder(path, open_zips))
-    if str(path) == "-":
-        file = _piped("standard input", PurePosixPath("input"), sys.stdin.buffer, depth=0)
-    elif path.exists():
-        file = _on_disk(path, depth=0)
-    else:
-        raise RepliqueError(f"{path}: no such file or folder")
-    with file.open() as stream:
-        is_zip = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
-    return list(_in_zip(file, open_zips)) if is_zip else [file]
+    def check_size(self, size: int, packed_size: int | None) -> None:
+        if size > LARGEST_FILE:
+            raise self.error(f"over the limit of {LARGEST_FILE // MB:,} MB; export it in parts")
+        if size > max(SMALL_FILE, LARGEST_INFLATION * (packed_size or size)):
+            raise self.error(
+                f"inflates to {size // MB:,} MB or more, past the limit of {LARGEST_INFLATION} "
+                "times its packed size; if you trust it, unpack it first"
+            )
 
+    @cached_property
+    def _encoding(self) -> str:
+        return _encoding(self._pieces())
 
-def _on_disk(path: Path, depth: int) -> File:
-    place = PurePosixPath(path.absolute().as_posix())
-    if path.is_file():
-        return File(str(path), place, path.stat().st_size, lambda: path.open("rb"), depth)
-    with path.open("rb") as pipe:
-        return _piped(str(path), place, pipe, depth)
+    def _pieces(self) -> Iterator[bytes]:
+        if not self.gzipped:
+            self.check_size(self.size, self.packed_size)
+        size = 0
+        with self._opened() as (packed, data):
+            while piece := data.read(MB):
+                size += len(piece)
+                if self.gzipped:  # which tells its size only at the end, and not past 4 GB
+                    self.check_size(size, min(packed.tell(), self.packed_size or size))
+                yield piece
 
+    def _read(self, size: int) -> bytes:
+        with self._opened() as (_, data):
+            return data.read(size)
 
-def _piped(name: str, place: PurePosixPath, pipe: IO[bytes], depth: int) -> File:
-    data = pipe.read(LARGEST_FILE + 1)  # it can be read only once
-    return File(name, place, len(data), partial(BytesIO, data), depth)
-
-
-def _in_folder(folder: Path, open_zips: ExitStack) -> Iterator[File]:
-    for parent, folders, names in os.walk(folder, onerror=_raise):
-        folders[:] = sorted(name for name in folders if not _is_hidden(name))
-        for name in sorted(names):
-            path = Path(parent, name)
-            if _is_hidden(name) or not path.is_file():
-                continue
-            # Zips at the top are downloads; deeper ones are attachments.
-            if path.suffix.lower() == ".zip" and path.parent == folder:
-                yield from _in_zip(_on_disk(path, depth=1), open_zips)
-            elif not _MEDIA.search(name):
-                yield _on_disk(path, depth=1 if path.parent == folder else 2)
-
-
-def _in_zip(file: File, open_zips: ExitStack) -> Iterator[File]:
-    try:
-        archive = zipfile.ZipFile(open_zips.enter_context(file.open()))
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise file.error("the zip is cut short or damaged; download it again") from None
-    if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
-        raise file.error("this is a spreadsheet; save it as CSV first")
-    for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
-        path = PurePosixPath(entry.filename.replace("\\", "/"))
-        if entry.is_dir() or _MEDIA.search(path.name) or any(map(_is_hidden, path.parts)):
-            continue
-        if entry.flag_bits & 1:
-            raise file.error("the zip is encrypted; unzip it with its password first")
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise file.error("the zip uses an unusual compression method; unzip it first")
-        name, opener = f"{file.name}/{path}", partial(archive.open, entry)
-        yield File(name, path, entry.file_size, opener, 2, file.path.stem, entry.compress_size)
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
-
-
-def _raise(error: OSError) -> None:
-    raise error
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[IO[bytes], Any]]:
+        """Give the bytes as they are stored, and as they are meant."""
+        try:
+            with self.open() as packed:
+                yield packed, gzip.GzipFile(fileobj=packed) if self.gzipped else packed
+        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            kind = "gzip file" if self.gzipped else "zip"
+            raise self.error(f"the {kind} is damaged ({error}); download it again") from None
+        except NotImplementedError as error:
+            raise self.error(f"the zip cannot be read ({error}); unzip it first") from None
 
 
 def decoded(data: bytes | bytearray) -> str:
+    return data.decode(_encoding(data[at : at + MB] for at in range(0, len(data), MB)), "ignore")
+
+
+def _encoding(data: Iterable[bytes | bytearray]) -> str:
     """A file that is nearly all UTF-8 is UTF-8, and its stray bytes are dropped."""
-    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return data.decode("utf-16", "ignore")
-    text = data.decode("utf-8-sig", "replace")
-    if not (strays := text.count("\ufffd")):
-        return text
-    is_utf8 = len(list(islice(_TWO_OF_UTF8.finditer(data), strays))) == strays
-    return data.decode("utf-8-sig" if is_utf8 else "cp1252", "ignore")
+    pieces = iter(data)
+    first = next(pieces, b"")
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    strays = characters = 0
+    for piece in chain([first], pieces):
+        strays += decoder.decode(piece).count("\ufffd")
+        if characters < max(strays, HEAD) and not piece.isascii():
+            characters += len(_TWO_OF_UTF8.findall(piece))
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return "utf-8-sig" if characters >= strays else "cp1252"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 
 from replique.corpus.records import Thread, fold
-from replique.errors import RepliqueError
+from replique.errors import OptionError, RepliqueError, SourceError
 
 Ask = Callable[[dict[str, int]], str | None]
 """Given each person's number of messages, return the owner's name, or None for no answer."""
@@ -33,16 +33,18 @@ class People:
         """Return whom the export names, or else the one person who is in the most threads."""
         if self.told:
             return self.told
-        ranked = [*self.threads.most_common(2), ("", 0), ("", 0)]
-        return {ranked[0][0]} if ranked[0][1] > ranked[1][1] else set()
+        most = max(self.threads.values(), default=0)
+        leaders = {speaker for speaker, count in self.threads.items() if count == most}
+        return leaders if len(leaders) == 1 else set()
 
     def counts(self) -> dict[str, int]:
         """Count messages by a name that `named` takes back: an id, where people share a name."""
         shared = Counter(names[0] for names in self.names.values())
-        return {
-            name if shared[name := self.names[speaker][0]] == 1 else speaker: count
-            for speaker, count in self.messages.most_common()
-        }
+        counts = {}
+        for speaker, count in self.messages.most_common():
+            name = self.names[speaker][0]
+            counts[name if shared[name] == 1 else speaker] = count
+        return counts
 
 
 def named(wanted: str, names: Mapping[str, Sequence[str]], option: str = "--me") -> set[str]:
@@ -57,7 +59,7 @@ def named(wanted: str, names: Mapping[str, Sequence[str]], option: str = "--me")
         found = {speaker for speaker in names if any(map(test, (speaker, *names[speaker])))}
         if len(found) > 1:
             options = (s if s in names[s] else f"{s} ({names[s][0]})" for s in sorted(found))
-            raise RepliqueError(
+            raise OptionError(
                 f"{option} {wanted!r} fits several people: give {' or '.join(options)}"
             )
         if found:
@@ -92,7 +94,7 @@ def _ask_for_owner(app: str, people: People, ask: Ask | None) -> set[str]:
     counts = people.counts()
     answer = ask(counts) if ask else None
     if not answer:
-        raise RepliqueError(
+        raise OptionError(
             f"the {app} export does not say which of these people you are: {listing(counts)}; "
             "give your name with --me"
         )
@@ -103,8 +105,8 @@ def _ask_for_owner(app: str, people: People, ask: Ask | None) -> set[str]:
 
 def nobody_called(name: str, counts: Mapping[str, int]) -> RepliqueError:
     if not counts:
-        return RepliqueError("the export holds no typed message; export the chat again")
-    return RepliqueError(f"nobody is called {name!r}; give --me one of: {listing(counts)}")
+        return SourceError("the export holds no typed message; export the chat again")
+    return OptionError(f"nobody is called {name!r}; give --me one of: {listing(counts)}")
 
 
 def listing(counts: Mapping[str, int], most: int = LISTED) -> str:

@@ -9,7 +9,7 @@ from itertools import islice
 from msgspec import Struct, field
 
 # Direction marks and stray byte-order marks. Emoji need U+200D and U+FE0F, so those stay.
-_INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\u061c\ufeff]")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
 
 
@@ -19,6 +19,8 @@ MEDIA = "media and empty messages"
 DELETED = "deleted messages"
 FORWARDED = "forwarded messages"
 BOTS = "messages from bots"
+
+ME = "Me"  # the owner, in exports that give only a message's direction
 
 
 class Message(Struct, gc=False):
@@ -67,6 +69,8 @@ class Thread(Struct):
     owner: str | None = None  # the speaker whose export this is, where the export tells
     room: str = ""  # shared by the threads of one channel, which count as one chat
     skipped: bool = False  # not learned from, though its secrets are still looked for
+    # Its notices show only by their wording, and none of the known ones was found in it.
+    may_hold_notices: bool = False
 
 
 class Dialogue(Struct):

@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime, time
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from replique.errors import RepliqueError
+from replique.corpus.records import fold
+from replique.errors import OptionError
 
 PAIRINGS = ("adjacent", "disjoint")
 
@@ -30,10 +31,13 @@ class Selection(Struct, frozen=True):
         for name in ("since", "until"):
             force_setattr(self, name, _day(name, getattr(self, name)))
         if self.pairing not in PAIRINGS:
-            raise RepliqueError(f"pairing is {self.pairing!r}: use {' or '.join(PAIRINGS)}")
+            raise OptionError(f"pairing is {self.pairing!r}: use {' or '.join(PAIRINGS)}")
         start, end = self.period()
         if start > end:
-            raise RepliqueError(f"since ({self.since}) is after until ({self.until}): swap them")
+            raise OptionError(f"since ({self.since}) is after until ({self.until}): swap them")
+
+    def has_thread(self, title: str) -> bool:
+        return not self.threads or any(fold(part) in fold(title) for part in self.threads)
 
     def period(self) -> tuple[float, float]:
         """Return the first and last moments selected, in seconds since 1970."""
@@ -46,7 +50,7 @@ class Selection(Struct, frozen=True):
 def _words(name: str, value: object) -> tuple[str, ...]:
     words = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
     if not all(word is None or isinstance(word, str) for word in words):
-        raise RepliqueError(f"{name} is {value!r}: give a text or a list of texts")
+        raise OptionError(f"{name} is {value!r}: give a text or a list of texts")
     return tuple(word.strip() for word in words if word and word.strip())
 
 
@@ -56,7 +60,7 @@ def _day(name: str, value: object) -> date | None:
     try:
         return date.fromisoformat(str(value))
     except ValueError:
-        raise RepliqueError(f"{name} is {value!r}: give a date such as 2024-12-31") from None
+        raise OptionError(f"{name} is {value!r}: give a date such as 2024-12-31") from None
 
 
 def _seconds(day: str | date, clock: time) -> float:

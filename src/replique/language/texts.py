@@ -12,7 +12,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ..corpus.files import MB, files_at
+from ..corpus.files import MB
+from ..corpus.places import files_at
 from ..errors import SourceError
 from ..text.ragged import Integers
 from ..text.tokenizer import SPECIALS, UNKNOWN

@@ -11,6 +11,15 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
+from replique.corpus.records import DELETED, FORWARDED, MEDIA, NOTICES
+
+_REASONS = {"deleted": DELETED, "forwarded": FORWARDED, "placeholders": MEDIA, "notices": NOTICES}
+_SHORTHANDS = {
+    "{any}": "(?s:.{1,300})",
+    "{emoji}": r"[^a-zA-Z\s]{1,16}",
+    "{name}": "(.{1,80}?)",
+}
+
 
 @cache
 def _languages() -> list[dict[str, Any]]:
@@ -24,11 +33,30 @@ def entries(key: str) -> list[str]:
     return [entry for language in _languages() for entry in language.get(table, {}).get(name, [])]
 
 
+@cache
 def wording(key: str) -> str:
     """Return one regular expression that matches any entry under the key."""
-    pattern = "|".join(entries(key)).replace(" ", r"\s").replace("'", "['’]")
+    pattern = "|".join(entries(key) or ["(?!)"]).replace(" ", r"\s").replace("'", "['’]")
     pattern = re.sub(r"(?<!\\)\((?!\?)", "(?:", pattern)
-    shorthands = {"{any}": "(?s:.{1,300})", "{emoji}": r"[^a-zA-Z\s]{1,16}", "{name}": "(.{1,80}?)"}
-    for shorthand, meaning in shorthands.items():
+    for shorthand, meaning in _SHORTHANDS.items():
         pattern = pattern.replace(shorthand, meaning)
     return f"(?:{pattern})"
+
+
+class Untyped:
+    """Knows the whole messages that an app writes itself, with or without a full stop."""
+
+    def __init__(self, table: str) -> None:
+        kinds = [kind for kind in _REASONS if entries(f"{table}.{kind}")]
+        any_kind = "|".join(f"(?P<{kind}>{wording(f'{table}.{kind}')})" for kind in kinds)
+        self._match = re.compile(f"(?:{any_kind})[.。।]?").fullmatch
+
+    @staticmethod
+    @cache
+    def of(table: str) -> "Untyped":
+        return Untyped(table)
+
+    def reason(self, text: str) -> str | None:
+        """Say why the text is to be dropped, if it is."""
+        found = self._match(text)
+        return _REASONS[str(found.lastgroup)] if found else None

@@ -13,11 +13,14 @@ from itertools import chain
 from replique.corpus.languages import wording
 from replique.corpus.privacy import announced, shapes
 from replique.corpus.privacy.listed import Values, Words
-from replique.corpus.privacy.shapes import Secret, lower
+from replique.corpus.privacy.shapes import Secret, lower, plain
 from replique.corpus.records import Message, Tally
 
-_CUE = re.compile(rf"[\d@]|://|\.\w\w|::|\S{{20}}|{wording('secrets.cues')}")
-_SENTENCE_END = re.compile(r"(?<=[.!?…])[^\S\n]+(?![\s!?:;»])|\n|(?<=[。！？।؟])(?![。！？])\s*")
+_ODD_WORD = re.compile(r"[\d@]|://|\.\w\w|::|\S{20}")
+_CUE = re.compile(wording("secrets.cues"))
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?…])[^\S\n]+(?![\s!?:;»])|\n|(?<=[。！？।؟۔])(?![。！？」』”）])\s*"
+)
 
 
 class Privacy:
@@ -57,7 +60,8 @@ class Privacy:
         if self._plain_words.issuperset(words):
             return False
         for word in set(words) - self._plain_words - self._cues:
-            (self._cues if _CUE.search(f"{lower(word)} {word}") else self._plain_words).add(word)
+            is_cue = _ODD_WORD.search(f"{lower(word)} {word}") or _CUE.search(plain(word))
+            (self._cues if is_cue else self._plain_words).add(word)
         return not self._cues.isdisjoint(words)
 
     def hides(self, name: str) -> bool:

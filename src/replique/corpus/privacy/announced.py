@@ -7,12 +7,17 @@ from itertools import dropwhile
 from replique.corpus.languages import wording
 from replique.corpus.pairing import LONGEST_SILENCE
 from replique.corpus.privacy.listed import START, Values
-from replique.corpus.privacy.shapes import Secret, lower, without_ordinary_numbers
+from replique.corpus.privacy.shapes import Secret, lower, plain, without_ordinary_numbers
 from replique.corpus.records import Message
 
 PASSWORDS = "passwords or codes"
 PATIENCE = 4  # messages after "what's the password?" in which the answer is expected
 PUNCTUATION = "\"'“”‘’«»`*_~()[]<>.,;:!?…"
+
+
+def _unspaced(key: str) -> str:
+    return wording(f"secrets.unspaced_{key}").replace("ー", "-")  # as `plain` writes it
+
 
 _IS = rf"(?:(?<![\w'’])|(?=['’])){wording('secrets.is')}(?![\w'’])"
 _MENTION = re.compile(
@@ -22,11 +27,19 @@ _MENTION = re.compile(
 # "password for the wifi is X", "mdp : X", or a line that reads "wifi password X".
 _STATED = re.compile(
     rf"[^\n.!?,]{{0,50}}?(?:(?P<colon>\s?(?::(?![()/dp]\B|[()])|=>?|->|→)|\s[-–—]\s)|,?\s?{_IS}\s?:?)"
-    r"\s*(?P<value>\S[^\n]{0,200})|[\s,]+(?P<bare>\S+)[^\S\n]*(?:\n|$)|\??[^\S\n]*\n(?P<below>.{1,200})"
+    r"\s*(?P<value>[^\s.।][^\n]{0,200}|\.\S{1,200})"
+    rf"|[\s,]+(?P<bare>\S+)(?:\s{wording('secrets.is_after')}[.!।]?)?(?:[^\S\n]*(?:\n|$)|(?<=[.!।])\s)"
+    r"|\??[^\S\n]*\n(?P<below>.{1,200})"
 )
+# In Chinese, Japanese, Korean and Thai, a value is the run of ASCII that soon follows: 密码是X.
+_UNSPACED_MENTION = re.compile(rf"(?P<password>{_unspaced('password')})|{_unspaced('code')}")
+_UNSPACED_STATED = re.compile(
+    rf"(?:[^\n。!?,]{{0,12}}?(?:{_unspaced('is')}|[:=]))?[\s:,、「『“\"]{{0,3}}(?P<value>[!-~]{{4,60}})"
+)
+_UNSPACED_ASKS = re.compile(_unspaced("asks"))
 _STATED_BEFORE = re.compile(rf"(\S+),?\s{wording('secrets.is_the')}\s(?:\w+\s)?$")
 _LEAD_IN = re.compile(rf"(?:\w{{1,8}},?\s)??{_IS}[\s:]*")
-_ASKS = re.compile(rf"\b{wording('secrets.asks')}\b|\?|(?::|{_IS})\s*$")
+_ASKS = re.compile(rf"\b{wording('secrets.asks')}\b|[?؟]|(?::|{_IS})\s*$")
 _ORDINARY = re.compile(rf"{wording('secrets.ordinary')}(?![\w@#$%&*+-])|\W*$")
 _TOKEN = re.compile(r"\d{3}[\s-]\d{3}\b|\d(?:\s\d){3,}+\b|\d\d(?:[\s-]\d\d)++\b|[^\s\0:=]+")
 _CLAUSE_END = re.compile(r"[.!?…,;]\s")
@@ -49,17 +62,22 @@ class Listener:
         if self._since and message.time and message.time - self._since > LONGEST_SILENCE:
             self._asked, self.waiting = False, min(self.waiting, 1)
         mentions = [m for m in _MENTION.finditer(text) if not m["harmless"]]
+        whole = "" if message.text.isascii() else plain(message.text)
+        unspaced = list(_UNSPACED_MENTION.finditer(whole))
         secrets = list(self._answer(message.text, text)) if self.waiting else []
         self.waiting = max(0, self.waiting - 1)
         self.points_back = False
-        if mentions:
-            self._is_password = any(mention["password"] for mention in mentions)
+        if mentions or unspaced:
+            self._is_password = any(mention["password"] for mention in mentions + unspaced)
             stated = [*self.values_in(message.text)]
             for mention in mentions:
                 stated += self._stated(mention, text)
+            if whole and whole != text:
+                for mention in mentions + unspaced:
+                    stated += self._stated_unspaced(mention, whole)
             secrets += stated
-            self._asked = not stated and bool(_ASKS.search(text))
-            self.points_back = not stated and "?" not in text
+            self._asked = not stated and bool(_ASKS.search(text) or _UNSPACED_ASKS.search(whole))
+            self.points_back = not stated and "?" not in text and "؟" not in text
             self.waiting, self._since = PATIENCE, message.time
         return secrets
 
@@ -77,8 +95,11 @@ class Listener:
             if not mention["password"]:  # "code: 1984" and "cvv 123", but not "the code is a mess"
                 is_secret = bool(re.match(r"\W?\d{3}", without_ordinary_numbers(value)))
             elif after["bare"]:  # not "I changed the password yesterday"
-                line = text[max(0, mention.start() - 40) : mention.start()].rpartition("\n")[2]
-                is_secret = len(line.split()) <= 2 and not _ORDINARY.match(value.strip(PUNCTUATION))
+                before_it = text[max(0, mention.start() - 40) : mention.start()]
+                opening = re.split(r"\n|[.!?।]\s", before_it)[-1]
+                is_secret = len(opening.split()) <= 2 and not _ORDINARY.match(
+                    value.strip(PUNCTUATION)
+                )
             else:
                 is_secret = bool(after["colon"]) or not _ORDINARY.match(value)
             if is_secret:
@@ -90,6 +111,12 @@ class Listener:
         if before and mention["password"] and not _ORDINARY.match(before[1].strip(PUNCTUATION)):
             self._remember(before[1])
             yield Secret(*mention.span(), PASSWORDS)
+
+    def _stated_unspaced(self, mention: re.Match[str], text: str) -> Iterator[Secret]:
+        after = _UNSPACED_STATED.match(text, mention.end())
+        if after and (mention["password"] or re.match(r"\W?\d{3}", after["value"])):
+            self._remember(after["value"])
+            yield Secret(mention.start(), after.end(), PASSWORDS)
 
     def _answer(self, original: str, text: str) -> Iterator[Secret]:
         yield from self.values_in(original)

@@ -30,6 +30,7 @@ in is it je la lu ma me mm mr ms my ne no np pa pm re sa se sh si so st to tu ty
 ye"""
 _COUNTRIES = {name for name in tld_set if len(name) == 2} - set(_SHORT_WORDS.split())
 _WORDLIKE_DOMAINS = tld_set - _COUNTRIES | {"test"}
+_WORDLIKE_COUNTRY = re.compile(rf"{wording('secrets.domains')}\b(?!['’])")
 _ENDING = re.compile(r"(?<=[^\W_])\.([a-z]{2,24}+)(?![^\W_]|['’](?!s\b)\w)")
 _OTHER_SCRIPTS = [name[4:].encode().decode("punycode") for name in tld_set if name[:4] == "xn--"]
 _OTHER_ENDING = re.compile(rf"\w\.(?:{'|'.join(sorted(_OTHER_SCRIPTS))})(?![а-я])")
@@ -98,9 +99,14 @@ _SURE_NUMBER = re.compile(
 )
 
 
-def lower(text: str) -> str:
+def plain(text: str) -> str:
     """Return plain lower case, with every character in its place."""
-    return (text if text.isascii() else _UNSPACED.sub(" ", text.translate(_PLAIN))).lower()
+    return (text if text.isascii() else text.translate(_PLAIN)).lower()
+
+
+def lower(text: str) -> str:
+    """Return `plain` text, with spaces for the scripts that have none."""
+    return text.lower() if text.isascii() else _UNSPACED.sub(" ", plain(text))
 
 
 def without_ordinary_numbers(text: str) -> str:
@@ -134,6 +140,8 @@ def find(original: str) -> Iterator[Secret]:
 def _is_domain(ending: re.Match[str]) -> bool:
     """ "yes.it is" is a slip, so a word counts only after a name that no sentence would end in."""
     before = ending.string[max(ending.start() - 64, 0) : ending.start()]
+    if before[-4:].isalpha() and _WORDLIKE_COUNTRY.match(ending.string, ending.start(1)):
+        return True
     if ending[1] in _COUNTRIES:
         return before[-2:].isalnum() and not before.rpartition(" ")[2].isdigit()
     is_last = before[-4:].isalnum() and not re.match(r"\s*\w", ending.string[ending.end() :][:9])

@@ -7,7 +7,7 @@ from replique.corpus import columns
 from replique.corpus.files import File
 from replique.corpus.pairing import chain_conversations
 from replique.corpus.records import Pair, Tally
-from replique.errors import RepliqueError
+from replique.errors import SourceError
 
 NAME = "aligned text files"
 
@@ -28,7 +28,7 @@ def read(files: list[File], tally: Tally) -> Iterator[list[Pair]]:
         prompts, replies = first.lines(), second.lines()
         shorter = min(len(prompts), len(replies))
         if any(line.strip() for line in prompts[shorter:] + replies[shorter:]):
-            raise RepliqueError(
+            raise SourceError(
                 f"{first.name} has {len(prompts):,} lines and {second.name} has {len(replies):,}: "
                 "aligned text files need as many lines each"
             )

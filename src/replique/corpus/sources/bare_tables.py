@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from replique.corpus import columns, dates, table_files
+from replique.corpus import columns, table_files
+from replique.corpus.dates import days
 from replique.corpus.files import File
 from replique.corpus.pairing import chain_conversations
 from replique.corpus.records import Pair, Tally
@@ -55,7 +56,7 @@ def _text_columns(file: File, rows: list[Row]) -> tuple[int, int]:
     filled = [at for at, column in enumerate(cells) if column]
     if len(filled) > 2:
         # Read as pairs, a log would teach names and dates, with no secret kept out.
-        if any(all(re.match(dates.NUMERIC_DAY, c) for c in cells[at][-3:]) for at in filled[:3]):
+        if any(all(re.match(days.NUMERIC, c) for c in cells[at][-3:]) for at in filled[:3]):
             raise file.error(f"this looks like a message log; {_ADVICE} (and date)")
         if columns.plain(rows[0][0]) == "id":
             raise file.error(f"the columns are {', '.join(rows[0])[:200]}; {_ADVICE}")

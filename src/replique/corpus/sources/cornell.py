@@ -7,7 +7,7 @@ from pathlib import Path
 
 from replique.corpus.files import File
 from replique.corpus.records import Dialogue, Message, Tally
-from replique.errors import RepliqueError
+from replique.errors import SourceError
 
 NAME = "Cornell Movie-Dialogs Corpus"
 URL = "https://www.cs.cornell.edu/~cristian/data/cornell_movie_dialogs_corpus.zip"
@@ -28,7 +28,7 @@ def download() -> Path:
         return Path(pooch.retrieve(URL, f"sha256:{SHA256}", "cornell.zip", cache))
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
-        raise RepliqueError(
+        raise SourceError(
             f"could not download {URL} ({cause}); try again, or fetch it and give its path"
         ) from None
 

@@ -93,7 +93,7 @@ def _from_json(file: File, tally: Tally) -> tuple[str, Thread]:
 
 def _from_csv(table: Table, tally: Tally) -> tuple[str, Thread]:
     positions = [list(map(columns.plain, table.header)).index(name) for name in _COLUMNS]
-    rows = [[row[at] for at in positions] for _, row in table.rows()]
+    rows = list(table.cells(positions))
     times = dates.read_times([date for _, _, date, _ in rows], tally)
     # The file's name is all that tells its channel: "Guild - general [1234] [part 2].csv".
     title = re.sub(r"\s\[part \d+\]", "", table.file.path.stem)
@@ -108,4 +108,4 @@ def _from_csv(table: Table, tally: Tally) -> tuple[str, Thread]:
         part.people[speaker] = tidy(name), tidy(name).partition("#")[0]
         part.messages.append(Message(speaker, text, time))
     channel = re.search(r"\[(\d+)\]", title)
-    return channel[1] if channel else f"{table.file.name.rpartition('/')[0]}/{title}", part
+    return channel[1] if channel else f"{table.file.path.parent}/{title}", part

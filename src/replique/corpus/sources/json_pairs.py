@@ -3,6 +3,7 @@
 {"prompt": ..., "reply": ...}                  with "history", "speaker", "conversation" if known
 [prompt, reply]
 {"messages": [{"role": ..., "content": ...}]}  OpenAI's layout
+{"conversations": [{"from": ..., "value": ...}]}  ShareGPT's
 {"turns": [{"speaker": ..., "text": ...}]}     or a list of plain texts
 """
 
@@ -18,15 +19,18 @@ from replique.corpus import columns, json_files
 from replique.corpus.files import File
 from replique.corpus.pairing import chain_conversations, join_turns
 from replique.corpus.records import Dialogue, Found, Message, Pair, Tally, fold
-from replique.errors import RepliqueError
+from replique.errors import SourceError
 
 NAME = "JSON pairs"
 
 _START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{"\]])')
-_RECORD_BREAK = re.compile(rb"[}\]][ \t]*+[\r\n]\s*+[^\s\]}]")
-_INDENTED = re.compile(r"\s*[{\[]\s*[\r\n]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_ROLES = {"user", "assistant", "system", "developer", "tool", "function"}
+_ROLES = dict.fromkeys(["user", "human"], "user")
+_ROLES |= dict.fromkeys(["assistant", "gpt", "chatgpt", "bard", "bing", "model"], "assistant")
+_ROLES |= dict.fromkeys(["system", "developer", "tool", "function"], "")
+_ROLES |= dict.fromkeys(["function_call", "observation"], "")
+_DIALOGUES = ("messages", "conversations", "conversation")  # keys of lists of roles and texts
+_A_ROLE = re.compile(rf'"(?:role|from)"\s*:\s*"(?:{"|".join(_ROLES)})"', re.IGNORECASE)
 _EXPECTED = 'expected {"prompt": ..., "reply": ...}, or a list of "messages" or "turns"'
 
 
@@ -43,8 +47,15 @@ def recognise(file: File) -> bool:
             and bool(file.head.strip())
         )
     # Folders hold other JSON too. A file given by name is read anyway, to say what is wrong in it.
-    keys = tuple(dict.fromkeys(re.findall(r'"(\w+)"\s*:', file.head[:4096])))
-    return file.named or "turns" in keys or "role" in keys or bool(_sides(keys))
+    return file.named or is_ready_made(file)
+
+
+def is_ready_made(file: File) -> bool:
+    keys = json_files.first_keys(file)
+    sides = _sides(keys)
+    if sides and sides.is_logged:
+        return bool(re.search(rf'"{re.escape(sides.reply)}"\s*:\s*"', file.head))
+    return bool(sides) or "turns" in keys or bool(_A_ROLE.search(file.head[:4096]))
 
 
 def read(files: list[File], tally: Tally) -> Iterator[Found]:
@@ -60,26 +71,25 @@ def read(files: list[File], tally: Tally) -> Iterator[Found]:
 
 
 def from_python(items: Iterable[Any]) -> Iterator[Found]:
-    return _convert(enumerate(items, 1), lambda problem, n: RepliqueError(f"pair {n}: {problem}"))
+    return _convert(enumerate(items, 1), lambda problem, n: SourceError(f"pair {n}: {problem}"))
 
 
 def _records(data: bytes | bytearray, file: File) -> Iterator[tuple[int, Any]]:
     """Yield each record with its line number, or 0 where the file is one JSON value."""
-    if _RECORD_BREAK.search(data) and not _INDENTED.match(file.head):
-        for number, line in enumerate(bytes(data).splitlines(), 1):
-            if line.strip():
-                yield number, json_files.parse(line, Any, file, number)
-    else:
-        whole = json_files.parse(data, Any, file)
-        if isinstance(whole, dict) and not {"messages", "turns", "history"} & whole.keys():
-            lists = [value for value in whole.values() if isinstance(value, list)]
-            whole = lists[0] if len(lists) == 1 else whole  # as in {"data": [...]}
-        is_list = isinstance(whole, list) and not (whole and isinstance(whole[0], str))
-        yield from ((0, record) for record in (whole if is_list else [whole]))
+    if json_files.is_lines(data, file):
+        for number, line in json_files.lines(data):
+            yield number, json_files.parse(line, Any, file, number)
+        return
+    whole = json_files.parse(data, Any, file)
+    if isinstance(whole, dict) and not {"turns", "history", *_DIALOGUES} & whole.keys():
+        lists = [value for value in whole.values() if isinstance(value, list)]
+        whole = lists[0] if len(lists) == 1 else whole  # as in {"data": [...]}
+    is_list = isinstance(whole, list) and not (whole and isinstance(whole[0], str))
+    yield from ((0, record) for record in (whole if is_list else [whole]))
 
 
 def _convert(
-    records: Iterable[tuple[int, Any]], error: Callable[[str, int], RepliqueError]
+    records: Iterable[tuple[int, Any]], error: Callable[[str, int], SourceError]
 ) -> Iterator[Found]:
     ids: dict[str, int] = {}
 
@@ -109,7 +119,7 @@ def _record(record: Any, ids: dict[str, int]) -> Pair | Dialogue:
 
     if sides := _sides(tuple(record)):
         if sides.is_logged and not isinstance(record[sides.reply], str):
-            raise TypeError("this is a message log; save it as a CSV of author, date and text")
+            raise TypeError("this is a message log; give it as a JSON or CSV file")
         pair = Pair(_text(record[sides.prompt]), _text(record[sides.reply]))
         if sides.input and (given := _text(record[sides.input])).strip():
             pair.prompt = f"{pair.prompt}\n{given}".lstrip("\n")
@@ -121,8 +131,9 @@ def _record(record: Any, ids: dict[str, int]) -> Pair | Dialogue:
             pair.turns = [_turn(turn) for exchange in exchanges for turn in exchange]
             pair.prompt_at = len(pair.turns)
         return pair
-    if isinstance(record.get("messages"), list):
-        return _openai(record["messages"])
+    for key in _DIALOGUES:
+        if isinstance(record.get(key), list):
+            return _dialogue(record[key])
     if isinstance(record.get("turns"), list):
         turns = [_turn(turn) for turn in record["turns"]]
         named = all(turn.speaker for turn in turns)
@@ -148,31 +159,36 @@ def _sides(keys: tuple[str, ...]) -> _Sides | None:
     prompt, reply, group, author, text = (columns.find(role, names) for role in roles)
     if prompt is None or reply is None:
         return None
-    given, group_key = (
-        None if at is None else keys[at] for at in (columns.input_of(prompt, names), group)
-    )
+    key_at: dict[int | None, str] = dict(enumerate(keys))
+    given = columns.input_of(prompt, names)
     is_logged = text == prompt and author not in (None, prompt) and names[reply].endswith("s")
-    return _Sides(keys[prompt], keys[reply], given, group_key, is_logged)
+    return _Sides(keys[prompt], keys[reply], key_at.get(given), key_at.get(group), is_logged)
 
 
-def _openai(messages: list[Any]) -> Dialogue:
-    if not all(isinstance(message, Mapping) and "role" in message for message in messages):
-        raise TypeError('each of the "messages" needs a "role" and a "content"')
-    if strange := {fold(_text(message["role"])) for message in messages} - _ROLES:
-        raise TypeError(f"the role {min(strange)[:40]!r} is none of {', '.join(sorted(_ROLES))}")
-    said = [
-        (Message(role, text), message.get("weight") == 0)
-        for message in messages
-        if (role := fold(_text(message["role"]))) in ("user", "assistant")
-        and (text := _content(message.get("content")))
-    ]
-    runs = groupby(said, lambda item: item[0].speaker)
-    unlearned = frozenset(
-        at
-        for at, (role, run) in enumerate(runs)
-        if role == "user" or any(weightless for _, weightless in run)
-    )
-    return Dialogue(join_turns(message for message, _ in said), unlearned=unlearned)
+def _dialogue(messages: list[Any]) -> Dialogue:
+    """Read OpenAI's and ShareGPT's layouts, in which only the assistant's turns are replies."""
+    turns: list[Message] = []
+    unlearned = set()
+    for message in messages:
+        if not isinstance(message, Mapping) or not ("role" in message or "from" in message):
+            raise TypeError('each message needs a "role" and a "content", or "from" and "value"')
+        role = _role(_text(message.get("role", message.get("from"))))
+        if not role or not (text := _content(message.get("content", message.get("value")))):
+            continue
+        if turns and turns[-1].speaker == role:
+            turns[-1].text += f"\n{text}"
+        else:
+            turns.append(Message(role, text))
+        if role == "user" or message.get("weight") == 0:
+            unlearned.add(len(turns) - 1)
+    return Dialogue(turns, unlearned=frozenset(unlearned))
+
+
+@lru_cache(maxsize=64)
+def _role(name: str) -> str:
+    if fold(name) not in _ROLES:
+        raise TypeError(f"the role {fold(name)[:40]!r} is none of {', '.join(_ROLES)}")
+    return _ROLES[fold(name)]
 
 
 def _content(content: Any) -> str:

@@ -1,19 +1,20 @@
 """Tables with a header: ready-made pairs, or a log with an author and a text on each row."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
-from replique.corpus import columns, dates, table_files
+from replique.corpus import columns, row_logs, table_files
+from replique.corpus.dates import days
 from replique.corpus.files import File
-from replique.corpus.merging import oldest_first, sent_at
 from replique.corpus.pairing import chain_conversations
-from replique.corpus.records import Found, Message, Pair, Tally, Thread, tidy
+from replique.corpus.records import Found, Pair, Tally, Thread
+from replique.corpus.sources import kakaotalk
 from replique.corpus.table_files import Row, Table
 
 NAME = "table"
 SAMPLE = 200  # rows from which a column is judged
-_STAMP = re.compile(rf"{dates.NUMERIC_DAY}(?:[\sT,]+\d\d?[:.]\d\d.{{0,20}})?|1\d{{9}}(?:\d{{3}})?")
+_STAMP = re.compile(rf"{days.NUMERIC}(?:[\sT,]+\d\d?[:.]\d\d.{{0,20}})?|1\d{{9}}(?:\d{{3}})?")
 
 
 def recognise(file: File) -> bool:
@@ -22,12 +23,16 @@ def recognise(file: File) -> bool:
 
 def read(files: list[File], tally: Tally) -> Iterator[Found]:
     for table in filter(None, map(_table, files)):
-        rows = [row for _, row in table.rows()]
-        date = _date_column(table.header, rows[:SAMPLE])
-        if _is_log(table.header) or _hides_log(table.header, rows[:SAMPLE], date):
-            yield from _threads(table, rows, date, tally)
+        sample = [row for _, row in islice(table.rows(), SAMPLE)]
+        date = _date_column(table.header, sample)
+        if _is_log(table.header) or _hides_log(table.header, sample, date):
+            yield from _threads(table, date, tally)
         else:
-            yield _pairs(table, rows)
+            yield _pairs(table)
+
+
+def is_log(file: File) -> bool:
+    return table_files.with_header(file, _is_log) is not None
 
 
 def _table(file: File) -> Table | None:
@@ -41,11 +46,8 @@ def _is_log(header: Row) -> bool:
 
 def _hides_log(header: Row, rows: list[Row], date: int | None) -> bool:
     """A log may count each message's `replies`. Read as pairs, it would keep its secrets."""
-    author, text, sides = (
-        columns.find("author", header),
-        columns.find("text", header),
-        _sides(header),
-    )
+    author, text = columns.find("author", header), columns.find("text", header)
+    sides = _sides(header)
     if author is None or text is None or not sides or author in sides:
         return False
     are_counts = not any(re.search(r"[^\W\d]", row[sides[1]]) for row in rows)
@@ -71,13 +73,13 @@ def _sides(header: Row) -> tuple[int, int] | None:
     return (languages[0], languages[1]) if len(languages) == 2 else None
 
 
-def _pairs(table: Table, rows: list[Row]) -> list[Pair]:
+def _pairs(table: Table) -> list[Pair]:
     prompt, reply = _sides(table.header) or (0, 1)
     speaker, group = (columns.find(role, table.header) for role in ("author", "conversation"))
     ids: dict[str, int] = {}
     pairs = []
     given = columns.input_of(prompt, table.header)
-    for row in rows:
+    for _, row in table.rows():
         pair = Pair(row[prompt], row[reply])
         if given is not None and row[given].strip():
             pair.prompt = f"{pair.prompt}\n{row[given]}".lstrip("\n")
@@ -89,27 +91,12 @@ def _pairs(table: Table, rows: list[Row]) -> list[Pair]:
     return chain_conversations(pairs)
 
 
-def _threads(
-    table: Table, every_row: list[Row], date: int | None, tally: Tally
-) -> Iterator[Thread]:
+def _threads(table: Table, date: int | None, tally: Tally) -> Iterator[Thread]:
     roles = ("author", "text", "clock", "conversation")
     author, text, clock, group = (columns.find(role, table.header) for role in roles)
-    assert author is not None and text is not None
-    rows = [row for row in every_row if tidy(row[author]) and tidy(row[text])]
-    tally.drop("rows without an author or a text", len(every_row) - len(rows))
-
-    stamp_columns = [at for at in dict.fromkeys((date, clock)) if at is not None]
-    try:
-        times = dates.read_times([" ".join(row[at] for at in stamp_columns) for row in rows], tally)
-    except ValueError as error:
-        raise table.file.error(f"{error}; write dates as 2024-12-31 18:30") from None
-
-    chats: dict[str, list[Message]] = defaultdict(list)
-    for row, time in zip(rows, times, strict=True):
-        title = table.file.path.stem if group is None else row[group].strip()
-        chats[title].append(Message(tidy(row[author]), tidy(row[text]), time))
-    for title, messages in chats.items():
-        # A time of day with no date starts again each midnight, so it cannot order the rows.
-        if date != clock and all(message.time is not None for message in messages):
-            messages = sorted(oldest_first(messages, usually_reversed=False), key=sent_at)
-        yield Thread("message log", title, messages)
+    if date == clock:  # a column called "time" may hold whole dates
+        clock = None
+    rows = table.cells([group, author, text, date, clock])
+    if list(map(columns.plain, filter(None, table.header))) == kakaotalk.COLUMNS:
+        rows = kakaotalk.typed_rows(rows, tally)
+    return row_logs.threads("message log", table.file, rows, tally)

@@ -33,8 +33,12 @@ def read(files: list[File], tally: Tally) -> Iterator[Thread]:
         parts += [p for p in from_html.read(file, owners, tally) if p.folder not in in_json]
 
     threads = _group(list(filter(None, parts)))
-    for number, group in enumerate(threads):
-        yield _thread(group, number, owners, tally)
+    cleared = [_thread(group, number, owners, tally) for number, group in enumerate(threads)]
+    # An account has one language, so a known notice in any thread speaks for them all.
+    is_unlisted = all(thread.may_hold_notices for thread in cleared)
+    for thread in cleared:
+        thread.may_hold_notices = is_unlisted
+        yield thread
     if _lacks_encrypted_chats([part for group in threads for part in group]):
         tally.notes.append(
             "most personal Messenger chats since 2024 are in a separate download, missing here: "
@@ -80,7 +84,8 @@ def _thread(parts: list[Part], number: int, owners: set[str], tally: Tally) -> T
     names = set().union(*(part.people for part in parts))
     generated = {id(message) for part in parts for message in part.beside_media}
     messages = in_time_order([part.messages for part in parts], tally)
-    messages = without_notices(messages, names, generated, parts[0].may_mark_edits, tally)
+    edits = parts[0].may_mark_edits
+    messages, knows_wording = without_notices(messages, names, generated, edits, tally)
 
     # Closed accounts all have one name, so each thread's gets an identity of its own.
     closed = {name: f"{name or 'Unknown'} {number}" for name in names if _CLOSED.fullmatch(name)}
@@ -90,7 +95,9 @@ def _thread(parts: list[Part], number: int, owners: set[str], tally: Tally) -> T
         closed.get(n, n): (n or "Unknown",) for n in sorted(names)
     }
     owner = min(owners & names, default=None)
-    return Thread(parts[0].app, parts[-1].title, messages, people, owner)
+    return Thread(
+        parts[0].app, parts[-1].title, messages, people, owner, may_hold_notices=not knows_wording
+    )
 
 
 def _align_clocks(pages: list[Part], encrypted: list[Message]) -> None:

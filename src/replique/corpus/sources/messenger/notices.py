@@ -14,6 +14,7 @@ _NOTICE = re.compile(wording("messenger.notices") + _END)
 _DEED = re.compile(r"\s" + wording("messenger.deeds") + _END)
 _DEED_OF_OTHER = re.compile(rf"\s{wording('messenger.deeds_of_others')}\.")
 _DEED_OF_ANYONE = re.compile(rf"(?![a-z]|I\s)(?:\S+\s){{1,3}}?{wording('messenger.deeds')}\.")
+_REACTION = re.compile(wording("messenger.reactions") + _END)
 _NICKNAME = re.compile(rf"{wording('messenger.nicknames')}\.$")
 _EDITED = re.compile(rf"\s{wording('messenger.edited')}$")
 
@@ -30,6 +31,8 @@ class _Notices:
     def match(self, message: Message, beside_media: bool) -> bool:
         text = message.text
         if _NOTICE.fullmatch(text) or (beside_media and _DEED_OF_ANYONE.fullmatch(text)):
+            return True
+        if len(text) < 200 and _has_emoji(text) and _REACTION.fullmatch(text):
             return True
         if text[:80].split(None, 1)[0] not in self.first_words:
             return False
@@ -55,14 +58,33 @@ class _Notices:
         return True
 
 
+def _has_emoji(text: str) -> bool:
+    return not text.isascii() and max(text) >= "\u2600"
+
+
+def _is_about_sender(message: Message) -> bool:
+    """Beside media, "Ania wysłała załącznik." is a notice by its shape, whatever its language."""
+    name, *rest = message.text.split()
+    is_sentence = 2 <= len(rest) <= 6 and message.text.endswith(".")
+    return is_sentence and message.speaker.split()[:1] == [name]
+
+
 def without_notices(
     messages: list[Message], people: set[str], beside_media: set[int], edits: bool, tally: Tally
-) -> list[Message]:
-    """Keep what was typed. `beside_media` holds the `id` of messages that came with media."""
+) -> tuple[list[Message], bool]:
+    """Keep what was typed, and say whether any notice was known by its wording.
+
+    `beside_media` holds the `id` of messages that came with media.
+    """
     notices = _Notices(people)
     typed: list[Message] = []
+    knows_wording = False
     for message in messages:
         if notices.match(message, id(message) in beside_media):
+            tally.dropped[NOTICES] += 1
+            knows_wording = True
+            continue
+        if id(message) in beside_media and _is_about_sender(message):
             tally.dropped[NOTICES] += 1
             continue
         if edits and message.text.endswith(")") and (mark := _EDITED.search(message.text)):
@@ -72,7 +94,7 @@ def without_notices(
                 tally.dropped["first versions of edited messages"] += 1
                 continue
         typed.append(message)
-    return typed
+    return typed, knows_wording
 
 
 def _original(edit: Message, recent: list[Message]) -> Message | None:

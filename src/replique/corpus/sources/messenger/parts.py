@@ -27,7 +27,7 @@ class Part:
     def of(cls, file: File, title: str, thread_path: str = "") -> "Part":
         numbered = NUMBERED.fullmatch(file.path.name)
         # The app named last in the path is the nearest to the thread.
-        apps = re.findall("instagram|facebook", file.name.rpartition("messages/")[0].lower())
+        apps = re.findall("instagram|facebook", str(file.path).rpartition("messages/")[0].lower())
         app = apps[-1] if apps else None
         in_its_folder = numbered and re.search(r"_\w+$", file.path.parent.name)
         if in_its_folder:
@@ -35,7 +35,7 @@ class Part:
         elif thread_path:
             folder = thread_path.rpartition("/")[2]
         else:
-            folder = f"{file.path.parent if numbered else file.name}/{title}"
+            folder = f"{file.path.parent if numbered else file.path}/{title}"
         return cls(
             app="Instagram" if app == "instagram" else "Messenger",
             title=title,

@@ -8,8 +8,9 @@ from replique.corpus import dates, json_files
 from replique.corpus.files import File
 from replique.corpus.merging import in_time_order
 from replique.corpus.records import FORWARDED, MEDIA, NOTICES, Message, Tally, Thread, tidy
+from replique.corpus.sources.telegram.topics import Topics
 
-NAME = "Telegram"
+APP = "Telegram"
 _NOT_CONVERSATIONS = ("saved_messages", "bot_chat", "replies", "verification_codes", "channel")
 
 
@@ -18,7 +19,11 @@ class _Piece(Struct, gc=False):
 
 
 class _Row(Struct, gc=False):
+    id: int = 0
     type: str = "message"
+    action: str = ""
+    title: str | None = None
+    reply_to_message_id: int | None = None
     date: str = ""
     date_unixtime: str | int | None = None
     name: str | None = field(default=None, name="from")
@@ -70,19 +75,27 @@ def read(files: list[File], tally: Tally) -> Iterator[Thread]:
             if chat.type.endswith(_NOT_CONVERSATIONS):
                 tally.drop("messages in channels, bot chats and notes", len(chat.messages))
                 continue
-            key = chat.id or object()
-            thread = threads.setdefault(key, Thread(NAME, tidy(chat.name or "Deleted account"), []))
-            messages = list(_messages(chat, thread, file, tally))
+            key = str(chat.id or f"unnumbered {len(threads)}")
+            people: dict[str, tuple[str, ...]] = {}
+            topics = _topics(chat, people, file, tally)
             chat.messages.clear()
-            thread.messages = in_time_order([thread.messages, messages], tally)
-            thread.owner = thread.owner or _owner(export, chat, thread)
+            for topic, title, messages in topics.titled(tidy(chat.name or "Deleted account")):
+                thread = threads.setdefault((key, topic), Thread(APP, title, [], room=key))
+                thread.messages = in_time_order([thread.messages, messages], tally)
+                speakers = {message.speaker for message in messages}
+                thread.people |= {who: names for who, names in people.items() if who in speakers}
+                thread.owner = thread.owner or _owner(export, chat, thread)
     yield from threads.values()
 
 
-def _messages(chat: _Chat, thread: Thread, file: File, tally: Tally) -> Iterator[Message]:
+def _topics(chat: _Chat, people: dict[str, tuple[str, ...]], file: File, tally: Tally) -> Topics:
+    topics = Topics()
     speakers: dict[object, str] = {}
     for raw in chat.messages:
         row = json_files.parse(raw, _Row, file)
+        if row.action == "topic_created":
+            topics.open(row.id, tidy(row.title or ""))
+        place = topics.place(row.id, row.reply_to_message_id)
         text = row.text or ""
         if not isinstance(text, str):  # a style can start inside a word
             text = "".join([piece if isinstance(piece, str) else piece.text for piece in text])
@@ -96,12 +109,13 @@ def _messages(chat: _Chat, thread: Thread, file: File, tally: Tally) -> Iterator
             who = row.from_id or row.name
             if who not in speakers:
                 speakers[who] = f"user{who}" if isinstance(who, int) else str(who)
-                thread.people[speakers[who]] = (tidy(row.name or "Deleted account"),)
+                people[speakers[who]] = (tidy(row.name or "Deleted account"),)
             try:
                 time = int(row.date_unixtime) if row.date_unixtime else dates.from_iso(row.date)
             except ValueError:
                 raise file.error(f"a message is dated {row.date[:40]!r}; export again") from None
-            yield Message(speakers[who], text, time)
+            place.append(Message(speakers[who], text, time))
+    return topics
 
 
 def _owner(export: _Export, chat: _Chat, thread: Thread) -> str | None:
