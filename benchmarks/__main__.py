@@ -25,6 +25,7 @@ OTHERS = {
     "people": personal.people,
     "languages": personal.languages,
     "stored": personal.stored,
+    "endurance": load.endurance,
     "questions": personal.questions,
     "study": study.study,
     "tuning": personal.tuning,

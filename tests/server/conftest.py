@@ -15,9 +15,15 @@ from playwright.sync_api import expect, sync_playwright
 
 import replique
 
-WITHOUT_TRAINING = "import sys; sys.modules.update(torch=None, numba=None, onnx=None)"
-# As on macOS and Windows, where only the key shows who the owner is.
+FAILING = """
+from replique import api, errors
+def train(*given, **options):
+    raise errors.TrainingError("The disk is full.")
+api.train = train
+"""
+# As on an Intel Mac: there is no PyTorch, and only the key shows who the owner is.
 BY_KEY_ALONE = """
+import sys; sys.modules.update(torch=None, numba=None, onnx=None)
 from replique.server import access, connection
 access.is_own_account = lambda *ends: False
 connection.STALL_SECONDS = 3
@@ -88,14 +94,14 @@ def starter():
 
 @pytest.fixture(scope="session")
 def shared(serving, animals):
-    with serving("-m", "starter", "-m", animals.path, patch=WITHOUT_TRAINING) as running:
+    with serving("-m", "starter", "-m", animals.path, patch=FAILING) as running:
         running.client.headers["Authorization"] = f"Bearer {running.key}"
         yield running
 
 
 @pytest.fixture
 def server(shared):
-    """A server as in an install that cannot train, with no job and no taught model."""
+    """A server whose training fails, with no job and no taught model."""
     yield shared
     shared.client.delete("/api/lesson")
     for left in shared.home.iterdir():

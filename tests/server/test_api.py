@@ -89,6 +89,7 @@ def test_bad_and_large_bodies(server):
         (completions.ChatRequest, {"messages": [0] * 1000, "stop": [0] * 1000}),
         (completions.ChatRequest, {"messages": [{"role": "user", "content": [0] * 1000}]}),
         (responses.ResponseRequest, {"input": [0] * 1000}),
+        (responses.ResponseRequest, {"input": [{}] * 10_001}),
         (review.Choices, dict.fromkeys(["me", "skipped", "keep_out"], (0,) * 1000)),
     ],
 )

@@ -116,6 +116,15 @@ def test_a_slow_server(server, page):
     expect(page.locator(".answered")).to_have_count(3)
     expect(page.locator("#log .mine")).to_have_count(3)
 
+    page.route("**/api/reply", lambda route: None)
+    with page.expect_request("**/api/reply"):
+        say(page, "and the dog?")
+    page.get_by_role("link", name="API").click()
+    expect(page.locator("pre")).to_have_count(2)
+    page.unroute_all()
+    page.get_by_role("link", name="Chat", exact=True).click()
+    expect(bubbles(page).last).to_have_text("it says woof!")  # it is asked again
+
 
 def test_an_absent_server(serving, page, starter):
     with serving() as server:
@@ -155,7 +164,8 @@ def test_the_printed_link_needs_no_step_and_a_wrong_key_is_told(closed, page):
         page.reload()
     page.get_by_label("key").fill(closed.key)
     page.keyboard.press("Enter")
-    expect(page.locator("#drop")).to_be_visible()
+    expect(page.locator("#failure")).to_contain_text("PyTorch")  # which this server lacks
+    expect(page.locator("#drop")).to_be_hidden()
 
     page.evaluate("localStorage.clear()")
     visit(page, closed.link)

@@ -102,6 +102,8 @@ def test_responses_go_on_from_their_output_or_their_id(client, starter):
     assert client.responses.create(input=items).output_text == expected
     second = client.responses.create(input="Hi, Tom.", previous_response_id=first.id, store=False)
     assert second.output_text == expected
+    with pytest.raises(openai.BadRequestError, match="keeps no conversations"):
+        client.responses.create(input="And?", conversation="conv_1")
     with pytest.raises(openai.BadRequestError, match="no longer kept"):
         client.responses.create(input="And?", previous_response_id=second.id)
 

@@ -91,8 +91,8 @@ def test_a_tab_cannot_start_on_anothers_upload_and_a_failure_is_told(server, pag
     expect(page.locator("#problem")).to_contain_text("changed elsewhere")
     expect(page.locator("#files li")).to_have_count(3)
 
-    button(page, "Start").click()  # this server has no PyTorch
-    expect(page.locator("#failure")).to_contain_text("torch", ignore_case=True)
+    button(page, "Start").click()
+    expect(page.locator("#failure")).to_have_text("The disk is full.")
     assert [path.name[:7] for path in server.home.iterdir()] == [".upload"]
     button(page, "Delete the uploads").click()
     expect(page.locator("#files li")).to_have_count(0)

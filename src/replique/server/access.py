@@ -41,7 +41,7 @@ def is_own_account(client: tuple[str, int], server: tuple[str, int]) -> bool:
 
     # A closed socket is listed as root's. Java's sockets are IPv6 even for an IPv4 address.
     mapped = [("tcp6", bytes(10) + b"\xff\xff")] if table == "tcp" else []
-    for name, prefix in [(table, b""), *mapped]:
+    for name, prefix in [(table, b""), *mapped] * 2:  # a table that is changing may skip a row
         wanted = f" {spelled(*client, prefix)} {spelled(*server, prefix)} {ESTABLISHED} "
         with suppress(OSError), Path("/proc/net", name).open(encoding="ascii") as sockets:
             if row := next((row for row in sockets if wanted in row), None):

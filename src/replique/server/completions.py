@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from .bodies import Count, Many
-from .openai import STREAMS, Limit, Message, Options, answer, turns_of, words
+from .openai import MOST_MESSAGES, STREAMS, Limit, Message, Options, answer, turns_of, words
 
 router = APIRouter(prefix="/v1")
 
@@ -26,7 +26,7 @@ class StreamOptions(BaseModel):
 class ChatRequest(Options):
     """Fields that are not listed, such as `tools`, are accepted and have no effect."""
 
-    messages: Many[ChatMessage] = Field(min_length=1)
+    messages: Many[ChatMessage] = Field(min_length=1, max_length=MOST_MESSAGES)
     n: Count | None = None
     max_tokens: Limit | None = None
     max_completion_tokens: Limit | None = None

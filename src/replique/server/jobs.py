@@ -15,6 +15,8 @@ from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from .. import folder
+from ..errors import TrainingError
+from ..extras import need_pytorch
 from .models import Models, fresh_name
 from .problems import Problem
 from .review import App, Choices
@@ -30,7 +32,7 @@ if sys.platform == "win32":
 
 
 class Job(BaseModel):
-    stage: Literal["empty", "reading", "found", "training", "done"] = "empty"
+    stage: Literal["off", "empty", "reading", "found", "training", "done"] = "empty"
     revision: str = Field(
         default_factory=lambda: secrets.token_hex(8),
         description="Changes with the files and the choices. A change must quote it.",
@@ -62,11 +64,16 @@ class Jobs:
             delete_abandoned(models.home)
 
     def current(self) -> Job:
+        try:
+            need_pytorch()
+        except TrainingError as error:
+            return Job(stage="off", error=error.for_command)
         if self.job.stage == "done" and self.job.name not in self.models.paths():
             self.job = Job()  # its model has since been renamed or deleted
         return self.job
 
     async def add(self, name: str, pieces: AsyncIterator[bytes]) -> None:
+        need_pytorch()
         self._expect_no_training()
         if len(self.job.files) + self._arriving >= MOST_FILES:
             raise Problem(413, f"That is over {MOST_FILES} files. Zip them first.")
@@ -198,9 +205,13 @@ class Jobs:
         files = list(map(str, self._uploads.files))
         task = {"files": files, "choices": job.choices.model_dump(), "lock": self._lock.lock_file}
         line, pipe = ("-P", "-m", "replique.server.worker"), subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            sys.executable, *line, stdin=pipe, stdout=pipe, limit=1 << 26, **_APART
-        )
+        try:
+            process = await asyncio.create_subprocess_exec(
+                sys.executable, *line, stdin=pipe, stdout=pipe, limit=1 << 26, **_APART
+            )
+        except OSError as error:
+            job.error = f"The server cannot start a process: {error.strerror}."
+            return self._let_go()
         assert process.stdin and process.stdout
         try:
             process.stdin.write(json.dumps(task | training).encode())

@@ -35,7 +35,7 @@ class Models:
     def paths(self) -> dict[str, Path]:
         """Return each model's folder, the default first."""
         paths = {name: path for name, path in self._given.items() if folder.stamp(path)}
-        for manifest in sorted(self.home.glob(f"*/{folder.MANIFEST}")) if self.home else []:
+        for manifest in sorted(self.home.glob(f"[!.]*/{folder.MANIFEST}")) if self.home else []:
             if (path := manifest.parent) not in paths.values():
                 paths[fresh_name(path.name, paths) if path.name in paths else path.name] = path
         for path in self._loaded.keys() - paths.values():

@@ -15,6 +15,7 @@ from .models import missing
 from .problems import Problem
 from .replies import MOST_TURNS, StrategyName, candidates
 
+MOST_MESSAGES = 10_000
 Limit = Annotated[int, Field(ge=1)]
 STREAMS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 

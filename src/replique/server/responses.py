@@ -3,14 +3,14 @@
 import secrets
 import time
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import fastapi
 import msgspec
 from pydantic import BaseModel, Field
 
 from .bodies import Many
-from .openai import STREAMS, Limit, Message, Options, answer, turns_of, words
+from .openai import MOST_MESSAGES, STREAMS, Limit, Message, Options, answer, turns_of, words
 from .problems import Problem
 
 # What `previous_response_id` can go on from. It is held in memory only.
@@ -22,11 +22,11 @@ router = fastapi.APIRouter(prefix="/v1")
 class ResponseRequest(Options):
     """Fields that are not listed, such as `instructions`, are accepted and have no effect."""
 
-    input: str | Many[Message]
+    input: str | Annotated[Many[Message], Field(max_length=MOST_MESSAGES)]
     max_output_tokens: Limit | None = None
     previous_response_id: str | None = None
     store: bool | None = Field(default=None, description="If false, it cannot be gone on from.")
-    conversation: None = Field(default=None, description="Use `previous_response_id` instead.")
+    conversation: str | dict | None = Field(default=None, description="Refused.")
 
 
 class OutputText(BaseModel):
@@ -70,6 +70,9 @@ class Response(BaseModel):
 @router.post("/responses", response_model=Response, responses=STREAMS)
 async def respond(asked: ResponseRequest, request: fastapi.Request) -> Response | fastapi.Response:
     """Answer the input's last message. Those before it are the history."""
+    if asked.conversation:
+        advice = "This server keeps no conversations. Use `previous_response_id`."
+        raise Problem(400, advice, "conversation")
     kept, previous = request.app.state.conversations, asked.previous_response_id
     if previous and previous not in kept:
         advice = "That response is no longer kept. Send the earlier turns in `input`."

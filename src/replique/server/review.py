@@ -11,17 +11,18 @@ from ..corpus.records import Thread
 from .bodies import Many, Strict
 
 OFFERED = 200  # people of an app
+Short = Annotated[str, Field(max_length=200)]
 
 
 class Me(Strict):
-    app: str
-    person: str = Field(description="An `id` of its people.")
+    app: Short
+    person: Short = Field(description="An `id` of its people.")
 
 
 class Choices(Strict):
     me: Many[Me] = Field(default=[], description="Needed for each app whose export does not tell.")
-    skipped: Many[str] = Field(default=[], description="The `id`s of chats not to learn from.")
-    keep_out: Many[Annotated[str, Field(max_length=200)]] = Field(default=[], max_length=1000)
+    skipped: Many[Short] = Field(default=[], description="The `id`s of chats not to learn from.")
+    keep_out: Many[Short] = Field(default=[], max_length=1000)
 
 
 class Counted(BaseModel):

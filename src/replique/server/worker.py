@@ -35,13 +35,14 @@ class Task(BaseModel):
 
 def report(**changes: Any) -> None:
     with suppress(OSError):  # nobody listens any more, but the model is still worth saving
-        print(json.dumps(changes), flush=True)
+        sys.stdout.buffer.write(json.dumps(changes, ensure_ascii=False).encode(errors="replace"))
+        print(flush=True)
 
 
 def source(task: Task, apps: list[App]) -> Reviewed:
     def review(chats: dict[str, list[Thread]]) -> None:
-        apps[:] = [reviewed(app, threads, task.choices) for app, threads in chats.items()]
-        apps[:] = [app for app in apps if app.chats]
+        found = (reviewed(app, threads, task.choices) for app, threads in chats.items())
+        apps.extend(app for app in found if app.chats)
         report(apps=[app.model_dump() for app in apps])
 
     return Reviewed(task.files, review)

@@ -24,7 +24,10 @@ shown(async () => {
   -d ${quoted(`{"model": ${model}, "text": "Dinner tonight?"}`)}`;
   const python = `from openai import OpenAI
 
-client = OpenAI(base_url="${location.origin}/v1", api_key=${JSON.stringify(key)})
+client = OpenAI(
+    base_url="${location.origin}/v1",
+    api_key=${JSON.stringify(key)},
+)
 response = client.responses.create(model=${model}, input="Dinner tonight?")
 print(response.output_text)`;
   $("#snippets").append(...Object.entries({ curl, "OpenAI’s Python library": python }).map(card));

@@ -32,7 +32,7 @@ export const refresh = () => inTurn(async () => {
     hasFailed = false;
     return true;
   } catch (error) {
-    if (error.code === "teaching_is_off") return showStage("off");
+    if (error.code === "teaching_is_off") return render({ stage: "off", error: error.message });
     if (error.code === "job_changed") return render(await call("GET", JOB)), true;
     hasFailed = true;
     tell(($("#verdict").textContent = error.message));
@@ -43,19 +43,15 @@ export const refresh = () => inTurn(async () => {
 // Whether it works or not, the view then shows what is so.
 const act = (action) => shown((...values) => inTurn(() => action(...values)).finally(refresh));
 
-function showStage(stage) {
-  for (const part of document.querySelectorAll("[data-stages]")) part.hidden = !part.dataset.stages.split(" ").includes(stage);
-}
-
 function render(next, isOwnChoice) {
   const last = job;
   job = next;
-  showStage(job.stage);
+  for (const part of document.querySelectorAll("[data-stages]")) part.hidden = !part.dataset.stages.split(" ").includes(job.stage);
   $("#failure").textContent = job.error ?? "";
   if (job.stage === "done" && last.stage === "training") dispatchEvent(new Event("modelschange"));
   if (job.stage === "training" && last.stage === "found") $("#status").focus();
   if (["training", "done"].includes(job.stage)) renderTraining();
-  else renderUploads(last, isOwnChoice);
+  else if (job.stage !== "off") renderUploads(last, isOwnChoice);
   clearTimeout(timer);
   if (["reading", "training"].includes(job.stage) || isBehind()) timer = setTimeout(refresh, 300);
   sessionStorage.stage = job.stage;
