@@ -20,7 +20,7 @@ from ..terminal import tell
 from . import changes, completions, openai, problems, replies, responses, teaching
 from .access import saved_key
 from .batcher import Batcher
-from .connection import Connection
+from .connection import Connection, Server
 from .guard import Guard, Policy, is_loopback
 from .jobs import Jobs
 from .models import Models
@@ -107,7 +107,7 @@ def serve(
     tell(f"Serving {', '.join(models.paths())}. Ctrl-C stops it.")
     tell(f"Open {link} in a browser.")
     tell(f"For OpenAI clients, the base URL is {address}/v1 and the API key is {secret}")
-    uvicorn.Server(config).run([listener])
+    Server(config).run([listener])
 
 
 def _origin(given: str) -> str:

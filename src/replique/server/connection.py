@@ -4,6 +4,7 @@ import asyncio
 from functools import cached_property
 from typing import Any
 
+import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from . import access
@@ -52,3 +53,13 @@ class Connection(HttpToolsProtocol):
             self._timer = self.loop.call_later(left, self._check)
         else:
             self.transport.abort()
+
+
+class Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: Any) -> None:
+        """A second Ctrl-C hangs up on everyone, where uvicorn would skip all cleaning up."""
+        super().handle_exit(sig, frame)
+        if self.force_exit:
+            self.force_exit = False
+            for connection in list(self.server_state.connections):
+                connection.loop.call_soon_threadsafe(connection.transport.abort)
