@@ -59,11 +59,15 @@ def serving(tmp_path_factory):
 
     @contextmanager
     def start(*options, home=None, patch=""):
-        home, site = home or tmp_path_factory.mktemp("taught"), tmp_path_factory.mktemp("site")
+        home = tmp_path_factory.mktemp("taught") if home is None else home
+        site, options = (
+            tmp_path_factory.mktemp("site"),
+            [*options, *["--models", home] * bool(home)],
+        )
         (site / "sitecustomize.py").write_text(patch)
         path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
         env = os.environ | {"PYTHONPATH": path, "XDG_DATA_HOME": str(data), "REPLIQUE_KEY": ""}
-        line = [sys.executable, "-m", "replique", "serve", "--port", "0", "--models", home]
+        line = [sys.executable, "-m", "replique", "serve", "--port", "0"]
         with ExitStack() as stack:
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
             process = stack.enter_context(subprocess.Popen([*line, *options], env=env, **pipes))

@@ -114,16 +114,23 @@ def test_an_allowed_site_may_chat_but_not_teach(serving, animals, command):
         assert server.client.get("/api/taught").status_code == 401
 
 
-def test_a_given_key_guards_everything_and_is_needed_beyond_loopback(serving, command):
+def test_a_given_key_guards_everything_and_is_needed_beyond_loopback(serving, command, tmp_path):
     refused = command("serve", "--host", "0.0.0.0")
     assert refused.returncode == 1 and "REPLIQUE_KEY" in refused.stderr
-    registry = "import mimetypes; mimetypes.add_type('text/plain', '.js')"  # as on some Windows
-    with serving("--key", "sesame", patch=registry) as server:
+    patch = """
+import mimetypes; mimetypes.add_type("text/plain", ".js")  # as some Windows registries say
+from replique.server import app; app.is_loopback = lambda host: False  # as if it were open to all
+"""
+    key = "sesame" * 3
+    with serving("--key", key, home=False, patch=patch) as server:
         get, port = server.client.get, server.client.base_url.port
         assert server.link == server.url
         assert get("/page/main.js").headers["Content-Type"].startswith("text/javascript")
         assert {get(path).status_code for path in ("/", "/api/health")} == {200}
         assert {get(path).status_code for path in ("/v1/models", "/api/lesson")} == {401}
-        assert get("/v1/models", headers={"Authorization": "Bearer sesam"}).status_code == 401
-        assert get("/v1/models", headers={"Authorization": "Bearer sesame"}).status_code == 200
-        assert "Cannot listen" in command("serve", "--port", port, "--models", server.home).stderr
+        assert get("/v1/models", headers={"Authorization": f"Bearer {key[:-1]}"}).status_code == 401
+        server.client.headers["Authorization"] = f"Bearer {key}"
+        assert get("/v1/models").status_code == 200
+        assert "Teaching is off" in get("/api/lesson").text
+        assert server.client.post("/api/forget", json={}).status_code == 403
+        assert "Cannot listen" in command("serve", "--port", port, "--models", tmp_path).stderr

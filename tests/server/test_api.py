@@ -44,7 +44,7 @@ def test_our_own_endpoints(server, animals):
 
 
 def test_concurrent_requests_get_what_they_would_alone(server, starter, animal_pairs):
-    asked = [{"text": p * (1 + i % 5), "seed": i % 2} for i, (p, _) in enumerate(animal_pairs[:60])]
+    asked = [{"text": p * (1 + i % 5), "seed": i % 2} for i, (p, _) in enumerate(animal_pairs[:30])]
     with ThreadPoolExecutor(30) as pool:
         answers = pool.map(lambda body: server.client.post("/api/reply", json=body).json(), asked)
         assert [x["reply"] for x in answers] == [

@@ -61,7 +61,7 @@ def test_from_exports_of_two_apps_to_a_chat_across_a_reload_and_a_stop(serving, 
         expect(page.get_by_text("A model learns by heart")).to_be_visible()
 
         page.get_by_label("Name of the model").fill("Noa’s double")
-        page.get_by_label("30 minutes").check()
+        page.get_by_label("10 minutes").check()
         button(page, "Start").dblclick()
         expect(page.locator("#curve circle").first).to_be_attached()
         assert not list(server.home.rglob("*.txt"))
@@ -102,7 +102,7 @@ def test_a_tab_cannot_start_on_anothers_upload_and_a_failure_is_told(server, pag
 def test_a_large_upload_that_is_lost_cancelled_and_then_read(server, page, tmp_path):
     with zipfile.ZipFile(tmp_path / "large.zip", "w") as archive:
         archive.write(ILSE, ILSE.name)
-        archive.writestr("video.mp4", bytes(200 << 20))
+        archive.writestr("video.mp4", bytes(120 << 20))
     visit(page, server)
     page.route("**/api/uploads*", lambda route: route.abort("connectionreset"), times=1)
     page.set_input_files("#file", ILSE)

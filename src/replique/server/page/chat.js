@@ -25,8 +25,9 @@ function turns(exchanges) {
   return answered.flatMap(({ text, answer }) => [end(text, 1000), answer.reply]);
 }
 
-export async function listModels(chosen = chat.model) {
+export async function listModels(chosen) {
   const names = await call("GET", "/api/models");
+  chosen ??= chat.model; // as it is now: the user may have changed it meanwhile
   fill($("#model"), names.map((name) => [name, name]));
   if (chosen && !names.includes(chosen)) tell(`“${chosen}” is no longer there.`);
   await chooseModel(names.includes(chosen) ? chosen : names[0]);
