@@ -106,7 +106,7 @@ def test_a_shared_copy_has_no_report_no_one_offs_and_no_trace_of_others_messages
         me.share(public.path)
 
 
-def test_the_starter_cannot_be_changed_and_a_lesson_cannot_be_empty(me):
+def test_the_starter_cannot_be_changed_and_a_taught_reply_cannot_be_empty(me):
     with pytest.raises(RepliqueError, match="starter cannot be changed"):
         replique.load().forget("pizza")
     with pytest.raises(RepliqueError, match="reply is empty"):

@@ -3,11 +3,14 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 import replique
+from replique.pool.bank import SIZE, Bank
 from replique.pool.guard import CHEERFUL, plain
 from replique.pool.life import asks_about_life, tells_of_life
+from replique.pool.vocabulary import Vocabulary
 from replique.text.manner import Manner
 
 FILLER = [(f"did you see episode {n}?", f"ya ep {n} was wild lol") for n in range(30)]
@@ -125,6 +128,38 @@ def test_respelling():
         == "lol, i dont think so. thats NASA"
     )
     assert formal.respell("lol i think that's right", True) == "Haha I think that's right."
+
+
+@pytest.mark.parametrize(
+    ("reply", "respelled"),
+    [
+        ("Yeah, I'm going to try it, though", "yup, i'm gonna try it, tho"),
+        ("I'm going to the shop. What about you?", "i'm going to the shop. wbu?"),
+        ("What kind of dog? It's kind of big", "what kind of dog? it's kinda big"),
+        ("See ya, even though it's late", "see ya, even though it's late"),
+    ],
+)
+def test_a_borrowed_reply_takes_the_owners_variants_where_they_mean_the_same(reply, respelled):
+    manner = Manner.of(["yup, i'm gonna go tho", "it's kinda late and i think. wbu"] * 99)
+    assert manner.respell(reply, False) == respelled
+
+
+def test_it_laughs_about_as_often_as_its_owner_and_only_when_glad():
+    manner = Manner.of(["fine by me", "see you at noon", "not again", "got it", "no way lmao"] * 99)
+    replies = [f"that is the best of all {n}" for n in range(400)]
+    laughing = [manner.respell(reply, True).endswith(" lmao") for reply in replies]
+    assert sum(laughing) / 400 == pytest.approx(0.3, abs=0.07)
+    assert not any("lmao" in manner.respell(reply, False) for reply in replies)
+
+
+def test_a_reply_in_the_owners_words_sounds_more_like_them():
+    def bank(template):
+        texts = [template.format(n) for n in range(50)]
+        return Bank.of(texts, *np.zeros((2, len(texts), SIZE)))
+
+    vocabulary = Vocabulary(bank("dude that is rad {}"), bank("oh that is lovely {}"))
+    odds = [vocabulary.log_odds(x) for x in ("Rad, dude!", "that is new", "oh, lovely")]
+    assert odds == pytest.approx([3, 0, -3])
 
 
 @pytest.mark.parametrize(

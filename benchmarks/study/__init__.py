@@ -4,302 +4,195 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-
-import replique
-from replique import Model
 from replique.cli.measuring import cell
+from replique.evaluation import flat, jackknife, variety
 from replique.text.words import words
 from replique.training.replies.presets import ARTICLE
 
-from .. import command
 from ..command import header, row
-from ..quality import DOCS, STRETCH, trained
-from ..yardstick import short, spaced, write, yardstick
+from ..quality import DOCS
+from ..yardstick import yardstick
+from . import pictures
+from .measures import Change, Measures, difference
+from .runs import EPOCHS, OVERTRAINED_EPOCHS, PAIRS, VARIANTS, train_all
 
-PAIRS = 4000
 PROMPTS = ["Where are you going?", "I made you some coffee.", "Who killed the captain?"]
-VARIANTS = {
-    "neither": {"attention": False, "dropout": 0.0},
-    "attention": {"attention": True, "dropout": 0.0},
-    "dropout": {"attention": False, "dropout": 0.25},
-    "both": {"attention": True, "dropout": 0.25},
-}
 STRATEGIES = ["greedy", "beam", "sample", "anti-lm", "mmi"]
 VARIETY = ["distinct2", "top10", "echo", "words"]
+RISES, FALLS = 1, -1
+BOTH, NEITHER = "word2word, both", "word2word, neither"
+OVERTRAINED = f"{NEITHER}, over-trained"
 
 
-class Study:
+class Study(Measures):
     def __init__(self, cornell: Path, work: Path) -> None:
-        self.cornell, self.work, self.splits = cornell, work, yardstick(cornell)
-        self.few = {
-            "train": spaced(short(self.splits["train"]), PAIRS),
-            "valid": self.splits["valid"][::5],
-        }
-        self.test = write(work / "test.jsonl", self.splits["test"])
-        self.some_test = write(work / "some-test.jsonl", self.splits["test"][::4])
-        self.claims: list[tuple[str, bool, str]] = []
-
-    def article(self, preset: str, variant: str, epochs: int = 0, **training: Any) -> Model:
-        epochs = epochs or (8 if preset == "word2word" else 5)
-        output = self.work / "-".join(
-            map(str, ["study", preset, variant, epochs, *training.values()])
-        )
-        pace = {"batch_tokens": 1600, "validations": epochs, "patience": 0, **training}
-        settings = {"network": VARIANTS[variant], "training": pace}
-        command.train(output, self.few, "--preset", preset, "--epochs", epochs, settings=settings)
-        return replique.load(output)
+        self.splits = yardstick(cornell)
+        super().__init__(work, self.splits["test"])
+        self.chance = abs(self.perplexity(BOTH, f"{BOTH}, another seed").size)
+        self.claims: list[tuple[str, str, str]] = []
 
     def networks(self) -> list[str]:
-        runs = [
-            (p, v) for p in ARTICLE for v in (VARIANTS if p == "word2word" else ("neither", "both"))
-        ]
-        models = {run: self.article(*run) for run in runs}
-        found = {run: replique.evaluate(model, self.some_test) for run, model in models.items()}
-        figure = Figure((10, 3.3), layout="constrained")
-        for axes, preset in zip(figure.subplots(1, 3), ARTICLE, strict=True):
-            for variant in (v for p, v in runs if p == preset):
-                curve(axes, models[preset, variant], variant, f"C{list(VARIANTS).index(variant)}")
-            axes.set(title=preset, xlabel="epochs", ylabel="nats a token")
-        figure.savefig(DOCS / "study-networks.png", dpi=100)
+        variants = {p: list(VARIANTS) if p == "word2word" else ["neither", "both"] for p in ARTICLE}
+        names = [f"{preset}, {variant}" for preset, some in variants.items() for variant in some]
+        found = {name: self.reading(name) | self.writing(name) for name in names}
+        for name in names:
+            found[name]["margins"] |= self.reading(name)["margins"]
+        models = {p: {v: self.model(f"{p}, {v}") for v in some} for p, some in variants.items()}
+        pictures.networks(models, DOCS / "study-networks.png")
 
-        gains = {
-            p: found[p, "both"]["perplexity"] / found[p, "neither"]["perplexity"] - 1
-            for p in ARTICLE
-        }
-        changes = ", ".join(f"{preset} {gain:+.1%}" for preset, gain in gains.items())
-        self.claim(
-            "Attention and dropout help validation",
-            max(gains.values()) < 0,
-            f"Perplexity: {changes}",
-        )
-        best, last = kept_epoch(models["word2word", "both"]), 8
-        self.claim(
-            "Dropout does not stop early overfitting",
-            best < last,
-            f"word2word is best at epoch {best:.0f} of {last}",
-        )
-        known = {word for _, reply in self.splits["train"] for word in words(reply)}
-        prompts = [prompt for prompt, _ in self.splits["test"][::4]]
-        drawn = models["char2char", "both"].reply_many(
-            prompts, strategy="sample", temperature=0.7, seed=0
-        )
-        written = [word for reply in drawn for word in words(reply) if word.isalpha()]
-        real = sum(word in known for word in written) / len(written)
-        self.claim(
-            "Character decoders soon write whole words",
-            real > 0.9,
-            f"{real:.0%} of char2char's words are in the corpus, sampled at temperature 0.7",
-        )
-        by_word, by_character = (found[preset, "both"] for preset in ("word2word", "word2char"))
-        self.compare(
-            "Word decoders give the worst replies",
-            "chrf",
-            by_word,
-            by_character,
-            "word2word to word2char",
-        )
+        self.helps("Attention helps words", NEITHER, "word2word, attention")
+        self.helps("Dropout helps words", NEITHER, "word2word, dropout")
+        for preset in ARTICLE:
+            self.helps(f"The two together help {preset}", f"{preset}, neither", f"{preset}, both")
+        for preset in ARTICLE:
+            pair = found[f"{preset}, neither"], found[f"{preset}, both"]
+            claim = f"With them, {preset} makes more use of the prompt"
+            self.rises(claim, "prompt_match", *pair)
+        self.overfits("Without dropout, words are overfitted early", NEITHER)
+        self.overfits("Dropout does not stop that", BOTH)
+        self.spells("char2char, both")
+        pair = found[BOTH], found["word2char, both"]
+        self.rises("Word decoders reply worse than character decoders", "chrf", *pair)
+        drawn = {"strategy": "sample", "temperature": 0.6}
         return [
             "## Networks",
-            "Solid lines are validation and dashed ones training. Perplexities compare only "
-            "between decoders of one level. Replies are by beam search.",
+            "Solid lines are validation, and dashed ones training, with any dropout and sampled "
+            "softmax. Perplexities compare only between decoders of one level. Replies are by "
+            "beam search. A prompt match of 0.1 is chance.",
             "![Learning curves of the three presets](study-networks.png)",
-            figures(
-                {f"{p}, {v}": x for (p, v), x in found.items()},
-                ["perplexity", "prompt_match", "chrf", "top10"],
-            ),
-            samples(
-                {
-                    p: (models[p, "both"], {"strategy": "sample", "temperature": 0.6})
-                    for p in ARTICLE
-                }
-            ),
-            "These samples are drawn at temperature 0.6, from the networks with both.",
+            table(found, ["perplexity", "prompt_match", "chrf", "top10"]),
+            "Drawn at temperature 0.6, from the networks with both:",
+            self.samples({preset: (f"{preset}, both", drawn) for preset in ARTICLE}),
+        ]
+
+    def along_the_way(self) -> list[str]:
+        names = OVERTRAINED, BOTH, "word2char, both", "char2char, both"
+        pictures.along_the_way({x: self.model(x) for x in names}, DOCS / "study-replies.png")
+        runs = {"best weights": NEITHER, f"after {OVERTRAINED_EPOCHS} epochs": OVERTRAINED}
+        found = {label: self.writing(name) for label, name in runs.items()}
+        claim = "Over-trained networks are more entertaining (here: more varied)"
+        self.rises(claim, "distinct2", *found.values())
+        return [
+            "## Replies along the way",
+            "What beam search replied to two lines of the validation films, as training went on.",
+            "![Learning curves, with replies at six points of each](study-replies.png)",
+            "word2word with neither attention nor dropout, before and after over-training:",
+            table({label: self.reading(name) for label, name in runs.items()}, ["perplexity"]),
+            table(found, VARIETY),
+            self.samples({label: (name, {}) for label, name in runs.items()}),
         ]
 
     def softmax(self) -> list[str]:
-        models = {
-            "sampled": self.article("word2word", "both"),
-            "full": self.article("word2word", "both", softmax_words=0),
-        }
-        found = {name: replique.evaluate(model, self.some_test) for name, model in models.items()}
-        sampled, full = (
-            model.training["tokens"] / model.training["seconds"] for model in models.values()
-        )
-        cost = found["sampled"]["perplexity"] / found["full"]["perplexity"] - 1
-        self.claim(
-            "A sampled softmax is a cheap stand-in for the full one",
-            sampled > full and cost < 0.1,
-            f"{sampled / full:.2f} times as fast, perplexity {cost:+.1%}",
-        )
+        runs = {"full": f"{BOTH}, full softmax", "sampled": BOTH}
+        change = self.perplexity(*runs.values(), self.chance)
+        self.claim("A sampled softmax costs some perplexity", change, RISES, change.percent())
         return [
             "## Sampled softmax",
-            "word2word with partitions of 1,000 words, both scored with the full softmax.",
-            figures(found, ["perplexity", "prompt_match"]),
-        ]
-
-    def overtraining(self) -> list[str]:
-        models = {
-            "best weights": self.article("word2word", "neither"),
-            "after 20 epochs": self.article("word2word", "neither", 20, keep="last"),
-        }
-        found = {name: replique.evaluate(model, self.some_test) for name, model in models.items()}
-        self.compare(
-            "Over-trained networks are more entertaining (here: more varied)",
-            "distinct2",
-            *found.values(),
-            "best to over-trained",
-        )
-        return [
-            "## Over-training",
-            "word2word with neither attention nor dropout, by beam search.",
-            figures(found, ["perplexity", "prompt_match", *VARIETY]),
-            samples({name: (model, {}) for name, model in models.items()}),
+            "word2word with both, trained on partitions of 1,000 of its 8,000 words or on all of "
+            "them. Both are scored with the full softmax.",
+            table(
+                {x: self.reading(name) for x, name in runs.items()}, ["perplexity", "prompt_match"]
+            ),
         ]
 
     def decoding(self) -> list[str]:
-        model = replique.load(trained(self.cornell, self.work, 10 * STRETCH))
-        found = {s: replique.evaluate(model, self.test, strategy=s, seed=0) for s in STRATEGIES}
-        top10 = found["beam"]["top10"]
-        self.claim(
-            "Likelihood gives stock replies",
-            top10 > 0.5,
-            f"Ten replies are {top10:.0%} of beam search's",
-        )
+        found = {strategy: self.writing("default", strategy) for strategy in STRATEGIES}
+        real = flat(variety(*map(list, zip(*self.test[::2], strict=True))))
+        self.rises("Likelihood gives more stock replies than people", "top10", real, found["beam"])
         for name, strategy in (("The anti-LM", "anti-lm"), ("Reranking", "mmi")):
-            self.compare(
-                f"{name} makes replies more varied",
-                "distinct2",
-                found["beam"],
-                found[strategy],
-                f"beam to {strategy}",
-            )
+            claim = f"{name} makes beam search's replies more varied"
+            self.rises(claim, "distinct2", found["beam"], found[strategy])
         return [
             "## Decoding",
-            f"The default preset, trained for {10 * STRETCH} minutes on all the training films, "
-            "on 2,000 test prompts.",
-            figures({**found, "the films' own": found["beam"]["real"]}, [*VARIETY, "chrf"]),
-            samples({s: (model, {"strategy": s}) for s in STRATEGIES}),
+            "The default preset, after two epochs on the same pairs.",
+            table({**found, "the films' own": real}, [*VARIETY, "chrf"]),
+            self.samples({x: ("default", {"strategy": x}) for x in STRATEGIES}),
         ]
 
     def adversarial(self) -> list[str]:
-        start, output = (
-            trained(self.cornell, self.work, 10 * STRETCH),
-            self.work / "study-adversarial",
-        )
-        some = self.splits | {"train": spaced(self.splits["train"], 14_000)}
-        options = "--from", start, "--objective", "adversarial", "--epochs", 1
-        command.train(output, some, *options, settings={"training": {"validations": 10}})
-        models = {"likelihood": replique.load(start), "adversarial": replique.load(output)}
-        found = {
-            f"{name}, {strategy}": replique.evaluate(model, self.test, strategy=strategy)
-            for strategy in ("greedy", "beam", "mmi")
-            for name, model in models.items()
-        }
+        runs, found = {"likelihood": "default", "adversarial": "adversarial"}, {}
         for strategy in ("greedy", "beam", "mmi"):
-            pair = (found[f"{name}, {strategy}"] for name in models)
-            self.compare(
-                f"Adversarial training makes {strategy} replies more varied",
-                "distinct2",
-                *pair,
-                "before to after",
-            )
-        history, figure = (
-            models["adversarial"].training["history"],
-            Figure((10, 2.7), layout="constrained"),
-        )
-        for axes, name in zip(
-            figure.subplots(1, 3),
-            ("bits_per_byte", "discriminator accuracy", "reward"),
-            strict=True,
-        ):
-            axes.plot(
-                [point["step"] for point in history],
-                [(point | point["figures"])[name] for point in history],
-                "o-",
-            )
-            axes.set(title=name.replace("_", " "), xlabel="updates")
-        figure.savefig(DOCS / "study-adversarial.png", dpi=100)
+            pair = {f"{x}, {strategy}": self.writing(name, strategy) for x, name in runs.items()}
+            claim = f"Adversarial training makes {strategy} replies more varied"
+            self.rises(claim, "distinct2", *pair.values())
+            found |= pair
+        pictures.adversarial(self.model("adversarial"), DOCS / "study-adversarial.png")
+        read = {label: self.reading(name) for label, name in runs.items()}
         return [
             "## Adversarial training",
             "That model, after one more pass over 14,000 pairs against a discriminator. The first "
             "fifth only warms the discriminator up.",
             "![Curves of adversarial training](study-adversarial.png)",
-            figures(found, ["bits_per_byte", "prompt_match", *VARIETY]),
-            samples(
-                {
-                    f"{name}, greedy": (model, {"strategy": "greedy"})
-                    for name, model in models.items()
-                }
+            table(read, ["bits_per_byte", "prompt_match"]),
+            table(found, VARIETY),
+            self.samples(
+                {f"{x}, greedy": (name, {"strategy": "greedy"}) for x, name in runs.items()}
             ),
         ]
 
-    def claim(self, claim: str, held: bool, evidence: str) -> None:
-        self.claims.append((claim, held, evidence))
+    def claim(self, claim: str, change: Change, sign: int, evidence: str) -> None:
+        self.claims.append((claim, change.verdict(sign), evidence))
 
-    def compare(self, claim: str, name: str, low: dict, high: dict, order: str) -> None:
-        """The claim holds if the figure rises by more than the two margins allow."""
-        noise = (low["margins"][name] ** 2 + high["margins"][name] ** 2) ** 0.5
-        self.claim(
-            claim,
-            high[name] - low[name] > noise,
-            f"{name}, {order}: {low[name]:.3g} to {high[name]:.3g}",
-        )
+    def helps(self, claim: str, before: str, after: str) -> None:
+        change = self.perplexity(before, after, self.chance)
+        self.claim(claim, change, FALLS, f"Perplexity {change.percent()}")
+
+    def rises(self, claim: str, figure: str, before: dict, after: dict) -> None:
+        change = difference(figure, before, after)
+        evidence = f"{figure} from {before[figure]:.3g} to {after[figure]:.3g}"
+        self.claim(claim, change, RISES, f"{evidence}, margin {change.margin:.2g}")
+
+    def overfits(self, claim: str, name: str) -> None:
+        history = self.model(name).training["history"]
+        best = min(history, key=lambda point: point["validation"])
+        change = Change(history[-1]["validation"] - best["validation"], self.chance)
+        evidence = f"Validation is best at epoch {best['epochs']:.1f} of {EPOCHS['word2word']}"
+        self.claim(claim, change, RISES, f"{evidence}, and ends {change.size:.3f} nats above that")
+
+    def spells(self, name: str) -> None:
+        known = {word for _, reply in self.splits["train"] for word in words(reply)}
+        drawn = self.writing(name, "sample", temperature=0.7)["replies"]
+        real = [word in known for reply in drawn for word in words(reply) if word.isalpha()]
+        share, margin = jackknife(lambda real: {"": sum(real) / len(real)}, real)[""]
+        evidence = f"{share:.1%} ± {margin:.1%} of char2char's words at temperature 0.7 are real"
+        claim = "Character decoders soon write whole words (nine in ten)"
+        self.claim(claim, Change(share - 0.9, margin), RISES, evidence)
+
+    def samples(self, lines: dict[str, tuple[str, dict[str, Any]]]) -> str:
+        rows = [header("", *PROMPTS)]
+        for label, (name, options) in lines.items():
+            replies = self.model(name).reply_many(PROMPTS, seed=0, **options)
+            rows.append(row([label, *(f"`{reply.replace('|', '/')}`" for reply in replies)]))
+        return "\n".join(rows)
 
 
-def kept_epoch(model: Model) -> float:
-    return min(model.training["history"], key=lambda point: point["validation"])["epochs"]
-
-
-def curve(axes: Any, model: Model, label: str, colour: str) -> None:
-    history = model.training["history"]
-    epochs = [point["epochs"] for point in history]
-    axes.plot(epochs, [point["validation"] for point in history], color=colour, label=label)
-    axes.plot(epochs, [point["figures"]["training"] for point in history], "--", color=colour)
-    axes.legend()
-
-
-def figures(results: dict[str, dict], names: Sequence[str]) -> str:
-    rows = (
-        row([label, *(cell(result, name) for name in names)]) for label, result in results.items()
-    )
+def table(results: dict[str, dict], names: Sequence[str]) -> str:
+    rows = [row([label, *(cell(one, name) for name in names)]) for label, one in results.items()]
     return "\n".join([header("", *names), *rows])
-
-
-def samples(columns: dict[str, tuple[Model, dict]]) -> str:
-    rows = (
-        row(
-            [
-                label,
-                *(
-                    f"`{reply.replace('|', '/')}`"
-                    for reply in model.reply_many(PROMPTS, seed=0, **options)
-                ),
-            ]
-        )
-        for label, (model, options) in columns.items()
-    )
-    return "\n".join([header("", *PROMPTS), *rows])
 
 
 def study(cornell: Path, work: Path) -> None:
     """Rerun the article's experiments, and write docs/study.md."""
+    train_all(cornell, work)
     run = Study(cornell, work)
-    sections = [
-        *run.networks(),
-        *run.softmax(),
-        *run.overtraining(),
-        *run.decoding(),
-        *run.adversarial(),
-    ]
-    verdicts = (row([claim, "yes" if held else "**no**", why]) for claim, held, why in run.claims)
+    parts = run.networks, run.along_the_way, run.softmax, run.decoding, run.adversarial
+    sections = [paragraph for part in parts for paragraph in part()]
+    epochs = ", ".join(f"{count} for {preset}" for preset, count in EPOCHS.items())
     opening = [
         "# The article's study",
         "`python -m benchmarks CORNELL study` reruns the experiments of *Seq2Seq Models for Short "
-        "Answer Generation* and writes this page, verdicts included. The article's networks learn "
-        f"from {PAIRS:,} Cornell pairs, a thirtieth of its data, so that two cores can train them "
-        "all. Each is trained once, and measured on 500 pairs from other films. Margins are 95% "
-        "intervals over the test pairs, not over runs. The sample prompts are model-written.",
-        "\n".join([header("The article's claim", "Held", "Evidence"), *verdicts]),
+        "Answer Generation* and writes this page, verdicts included. It takes one to two hours on "
+        "two cores, and goes on from where it was stopped.",
+        f"As in the article, its networks learn from {PAIRS:,} Cornell pairs: here, short ones "
+        f"from the [training films](performance.md). Their epochs are {epochs}, and the weights "
+        "that validate best are kept. Word decoders use Adam, as the article does. Character "
+        "decoders use SOAP, which is Adam in better axes and learns to read the prompt sooner. "
+        "Perplexity is measured on 2,000 pairs from other films, and the rest on 1,000 of those. "
+        "The three sample prompts of the tables are model-written.",
+        "A verdict needs a difference beyond its margin, which is a 95% interval over the test "
+        "pairs. Each network is trained once, except that word2word with both was trained with a "
+        f"second seed too. That changed its perplexity by {run.chance:.1%}, which is added to "
+        "every margin of perplexity.",
+        "\n".join([header("The claim", "Held", "Evidence"), *map(row, run.claims)]),
     ]
     (DOCS / "study.md").write_text("\n\n".join([*opening, *sections]) + "\n")

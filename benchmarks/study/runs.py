@@ -15,7 +15,7 @@ VARIANTS = {
     "dropout": {"attention": False, "dropout": 0.25},
     "both": {"attention": True, "dropout": 0.25},
 }
-WORD_EPOCHS, CHARACTER_EPOCHS, OVERTRAINED_EPOCHS = 6, 2, 14
+EPOCHS, OVERTRAINED_EPOCHS = {"word2word": 6, "word2char": 2, "char2char": 3}, 12
 
 
 class Run(NamedTuple):
@@ -25,14 +25,17 @@ class Run(NamedTuple):
     pairs: int = PAIRS
 
 
-def article(preset: str, variant: str, note: str = "", epochs: int = 0, **training: Any) -> Run:
+def article(
+    preset: str, variant: str, note: str = "", epochs: int = 0, seed: int = 0, **training: Any
+) -> Run:
     by_word = preset == "word2word"
-    epochs = epochs or (WORD_EPOCHS if by_word else CHARACTER_EPOCHS)
+    epochs = epochs or EPOCHS[preset]
     training |= {"batch_tokens": 1600 if by_word else 3200, "patience": 0}
-    training |= {"validations": 2 * epochs if by_word else 8}
+    # With Adam, a character decoder hardly reads the prompt after so few epochs.
+    training |= {"validations": 2 * epochs} if by_word else {"validations": 8, "optimizer": "soap"}
     return Run(
         ", ".join(filter(None, [preset, variant, note])),
-        ("--preset", preset, "--epochs", epochs),
+        ("--preset", preset, "--epochs", epochs, "--seed", seed),
         {"network": VARIANTS[variant], "training": training},
     )
 
@@ -62,9 +65,10 @@ def train_all(cornell: Path, work: Path) -> None:
         *(article("word2word", variant) for variant in ("neither", "attention", "dropout")),
         article("char2char", "both"),
         *(article("word2char", variant) for variant in ("neither", "both")),
-        Run("default", ("--from", "scratch", "--epochs", 3), {}),
+        Run("default", ("--from", "scratch", "--epochs", 2), {}),
         article("word2word", "neither", "over-trained", OVERTRAINED_EPOCHS, keep="last"),
         article("word2word", "both", "full softmax", softmax_words=0),
+        article("word2word", "both", "another seed", seed=1),
     ]
     with ThreadPoolExecutor(os.cpu_count()) as cores:
         list(cores.map(train, runs))

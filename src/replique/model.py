@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from . import folder
 from .config import Decoding, changed
-from .decoding.candidate import Candidate, best_then_specific
+from .decoding.candidate import Candidate, most_specific
 from .decoding.phrases import PhraseSearch
 from .decoding.relevance import mutual_information
 from .decoding.replier import Replier
@@ -61,8 +61,9 @@ class Model:
         self.codec = Codec.of(manifest.config, tokenizers, manifest.voices)
         for name in ("_pool", "_suggester", "_search"):
             vars(self).pop(name, None)
-        stepper = OnnxStepper(parts[folder.ENCODER], parts[folder.DECODER])
-        self._replier = Replier(stepper, self.codec, self._threads)
+        if self.has_network:
+            stepper = OnnxStepper(parts[folder.ENCODER], parts[folder.DECODER])
+            self._replier = Replier(stepper, self.codec, self._threads)
 
     def reply(
         self,
@@ -100,6 +101,8 @@ class Model:
             raise OptionError(f"n_best is {n_best}. Choose from 1 to 1,000.")
         checked = [self.prompt(prompt, speaker) for prompt in _listed(prompts)]
         decoding = self.decoding(**options)
+        if isinstance(self._pool, Listed):
+            return self._pool.candidates(checked, decoding, n_best)
         return strategy_of(decoding).candidates(
             self._replier, self._pool, checked, decoding, n_best
         )
@@ -118,7 +121,7 @@ class Model:
             return self._suggester.suggest(checked)
         lists = self.candidates_many(checked, SUGGESTED_FROM)
         if finds:
-            return [three_of(best_then_specific(found)) for found in lists]
+            return [three_of(most_specific(found)) for found in lists]
         return [
             three_of(
                 [one.reply for one in found if one.source == "taught"]

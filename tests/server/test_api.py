@@ -57,7 +57,7 @@ def test_concurrent_requests_get_what_they_would_alone(server, starter, animal_p
     [
         ([("taught", None)], "pooled", "was taught"),
         ([("found", 0.3)], "pooled", "30%, so nothing fitted well"),
-        ([("own", 0.6), ("found", 0.9)], "pooled", "own words get a head start"),
+        ([("own", 0.6), ("found", 0.9)], "pooled", "more like its owner"),
         ([("own", None)], "pooled", "spelled much like"),
         ([("generated", None)], "sample", "at random"),
         ([("generated", None)], "mmi", "points back"),

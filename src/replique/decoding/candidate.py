@@ -24,6 +24,7 @@ class Candidate(msgspec.Struct, omit_defaults=True):
     log_prob: float | None  # log p(reply | prompt), if the model has a network
     source: Origin
     confidence: float | None = None  # the chance that a reader finds it sensible
+    specific: float | None = None  # and specific as well
     reverse_log_prob: float | None = None  # log p(prompt | reply)
     length: int | None = None
     echo: float | None = None
@@ -41,7 +42,18 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
     return list(best.values())
 
 
-def best_then_specific(found: list[Candidate]) -> list[str]:
-    """One safe suggestion is enough, so the others go by their chance of being specific."""
-    others = sorted(found[1:], key=lambda one: (one.confidence or 0) - 2 * one.score)
-    return [one.reply for one in (found[0], *others)]
+def most_specific(found: list[Candidate]) -> list[str]:
+    """Order suggestions. A user picks among them, so only the first need be a safe one."""
+
+    def specific(one: Candidate) -> float:
+        return one.specific or 0
+
+    def safe_too(one: Candidate) -> float:
+        return one.score + specific(one) / 2
+
+    def daring(one: Candidate) -> float:
+        """Its score, with the chance of being specific in place of the expected rating."""
+        return one.score + (specific(one) - (one.confidence or 0)) / 2
+
+    first = max(found, key=safe_too)
+    return [one.reply for one in (first, *sorted(found, key=daring, reverse=True))]

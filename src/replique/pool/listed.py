@@ -12,6 +12,7 @@ from ..decoding.stepper import Floats
 from ..parallel import spread
 from ..text.codec import Prompt
 from ..text.grams import grams
+from ..text.ragged import Integers, Ragged
 from ..text.words import wording
 from .chooser import starters_chooser
 from .memory import Memory
@@ -20,6 +21,7 @@ from .reading import key, read
 SPELLING = 0.25  # of a likeness; the rest is meaning
 NEAREST = 0.4  # of an answer's score is its nearest question's; the rest is their mean's
 SHRINK = 2.0  # of the whitening, towards none
+NEIGHBOURS, RIDGE = 200, 0.1  # of the regression
 PROBES = 400  # questions that the threshold is set from
 
 
@@ -51,9 +53,6 @@ class Listed:
 
         return spread(answer, prompts, self.threads)
 
-    def screened(self, prompts: Sequence[Prompt], lists: Lists, options: Decoding) -> Lists:
-        raise AssertionError("no other strategy can be chosen")
-
     def relevance(self, pairs: Sequence[tuple[Prompt, str]]) -> list[float]:
         """Return each answer's score, or −1 for a reply that is not on the list."""
         found = (
@@ -61,14 +60,19 @@ class Listed:
         )
         return [scores.get(reply, -1) for scores, (_, reply) in zip(found, pairs, strict=True)]
 
-    def scores(self, question: str) -> Floats:
-        """Return each answer's likeness to the question. It is 1 for a listed wording."""
+    def scores(self, question: str, without: int = -1) -> Floats:
+        """Return each answer's score, as if that of the number `without` were not listed.
+
+        It is 1 for a listed wording.
+        """
         vector = key(read(self.encoder, Prompt(question)), self.memory.notes.foreign)
         likeness = self._likeness(self._whitened(vector), grams(question))  # [N]
         nearest = np.full(len(self.answers), -1.0)
         np.maximum.at(nearest, self._labels, likeness)
         means = np.bincount(self._labels, likeness) / self._lengths
-        scores = NEAREST * nearest + (1 - NEAREST) * means
+        order = np.argsort(-likeness, kind="stable")
+        votes = self._votes(order[self._labels[order] != without][:NEIGHBOURS], likeness)
+        scores = (NEAREST * nearest + (1 - NEAREST) * means + votes) / 2
         if (listed := self._exact.get(wording(question))) is not None:
             scores[listed] = 1
         return scores
@@ -82,12 +86,30 @@ class Listed:
         """
         rows = np.arange(len(self._labels))[:: len(self._labels) // PROBES + 1]
         rivals = [
-            np.delete(self.scores(self.memory.notes.questions[row]), self._labels[row]).max(
-                initial=0
-            )
-            for row in rows
+            np.delete(self.scores(self.memory.notes.questions[row], label), label).max(initial=0)
+            for row, label in zip(rows, self._labels[rows], strict=True)
         ]
-        return float(np.clip(0.23 + 0.45 * np.quantile(rivals or [0], 1 / 3), 0.35, 0.6))
+        return float(np.clip(0.165 + 0.49 * np.quantile(rivals or [0], 1 / 3), 0.28, 0.45))
+
+    def _votes(self, rows: Integers, likeness: Floats) -> Floats:
+        """Return each answer's share in a kernel ridge regression on these listed questions.
+
+        Unlike a mean, that discounts what questions with different answers have in common.
+        """
+        if not len(rows):
+            return np.zeros(len(self.answers))
+        spelled = self._grams[rows]
+        used, columns = np.unique(spelled.values, return_inverse=True)
+        spellings = np.zeros((len(rows), len(used)), np.float32)
+        lines = np.repeat(np.arange(len(rows)), spelled.lengths)
+        spellings[lines, columns] = self._rarities[spelled.values]
+        spellings /= self._norms[rows, None]
+        meanings = self._meanings[rows]
+        among = SPELLING * (spellings @ spellings.T) + (1 - SPELLING) * (meanings @ meanings.T)
+        weights = np.linalg.solve(
+            _kernel(among) + RIDGE * np.eye(len(rows)), _kernel(likeness[rows])
+        )
+        return np.bincount(self._labels[rows], weights, len(self.answers)).clip(max=1)
 
     def _index_meanings(self, vectors: Floats) -> None:
         """Directions in which the wordings of one question differ count for less."""
@@ -106,6 +128,9 @@ class Listed:
                 having[gram].append(row)
         self._having = {gram: np.array(rows) for gram, rows in having.items()}
         self._norms = np.array([self._norm(some) for some in spelled])
+        numbers = {gram: number for number, gram in enumerate(sorted(having))}
+        self._rarities = np.array(list(map(self._rarity, numbers)))
+        self._grams = Ragged.of([[numbers[gram] for gram in some] for some in spelled])
 
         # The length of the sum of each answer's questions, in both parts.
         sums: list[dict[str, float]] = [defaultdict(float) for _ in self.answers]
@@ -136,6 +161,11 @@ class Listed:
         sums = np.zeros((len(self.answers), vectors.shape[1]))
         np.add.at(sums, self._labels, vectors)
         return sums
+
+
+def _kernel(likeness: Floats) -> Floats:
+    """It is 1 for equal questions, and 0 for those with nothing in common."""
+    return np.expm1(likeness) / np.expm1(1)
 
 
 def _unit(vectors: Floats) -> Floats:

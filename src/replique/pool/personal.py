@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from msgspec.structs import replace
@@ -26,10 +26,13 @@ from .pool import Pool, unsaid
 from .reading import Reading, key, read
 from .sources import Borrowed, Generated, Own, Phrases, Request, Source
 from .taught import SAME, Taught
+from .vocabulary import Vocabulary
 
 SPEECHLESS = "…"  # when all that it would say has been forgotten
 _COPIED_SECRET = re.compile(r"(?:\d\W?){4}|\w@\w|\w[./]\w\w")  # from the prompt
 DOUBT = 0.25  # of a generated reply: from one person's chats, it hardly ever makes sense
+# A nat of sounding like the owner is worth so much. Past a few, it only rewards long replies.
+STYLE, TYPICAL = 0.05, 3
 WIDE = 32  # replies to draw before giving up
 
 
@@ -41,6 +44,9 @@ class PersonalPool(Pool):
     ) -> None:
         self.replier, self.config, self.phrases, self.memory = replier, config, phrases, memory
         self.notes, self.taught = memory.notes, Taught(memory)
+        self._vocabulary = cache(
+            lambda language: Vocabulary(memory.own, self.chooser.bank(language))
+        )
 
     @property
     def chooser(self) -> Chooser:
@@ -79,7 +85,15 @@ class PersonalPool(Pool):
         if self.notes.manner:
             kept = list(filter(self._test(request.reading), kept))
             said = request.reading.prompt.history
+        if self.notes.borrows and not request.reading.prompt.speaker:
+            kept = [x._replace(bonus=x.bonus + self._style(request, x)) for x in kept]
         return unsaid(kept or [Offer(SPEECHLESS, "stock")], said)
+
+    def _style(self, request: Request, offer: Offer) -> float:
+        """Return what a reply gains by sounding like the owner. What must be said gains most."""
+        if offer.source == "taught" or (request.topic and offer.source == "stock"):
+            return STYLE * TYPICAL
+        return STYLE * min(self._vocabulary(request.reading.language).log_odds(offer.text), TYPICAL)
 
     def _test(self, reading: Reading) -> Callable[[Offer], bool]:
         """Return a function that says whether a reply may be put in a real person's mouth."""

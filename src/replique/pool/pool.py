@@ -123,7 +123,7 @@ class Pool(ABC):
         """The score is the expected rating, from 0 for nonsense to 1 for sensible and specific."""
         sensible, specific = chances
         score = (sensible + specific) / 2 + offer.bonus + self.sureness(log_prob)
-        return Candidate(offer.text, score, log_prob, offer.source, sensible)
+        return Candidate(offer.text, score, log_prob, offer.source, sensible, specific)
 
 
 def unsaid(offers: list[Offer], history: Sequence[str]) -> list[Offer]:

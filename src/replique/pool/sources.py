@@ -124,8 +124,7 @@ class Own:
     """The owner's replies, found by what they answered."""
 
     COUNT = 24
-    # A bot should sound like its owner, and give their answer to a question that they have had.
-    BONUS, ASKED_BEFORE, SAME = 0.06, 0.25, 0.85
+    ASKED_BEFORE, SAME = 0.25, 0.85  # a bot should give its owner's answer to such a question
     BRIEF, A_CHARACTER = 25, 0.002  # a longer reply has more that belonged to its own occasion
 
     @staticmethod
@@ -142,7 +141,7 @@ class Own:
         afterthoughts = {line for text in own.texts for line in text.split("\n")[1:]}
         asked &= [text not in afterthoughts for text in own.texts]
         rambling = np.maximum([len(text) - self.BRIEF for text in own.texts], 0) * self.A_CHARACTER
-        bonuses = np.where(asked, self.ASKED_BEFORE, self.BONUS - rambling).tolist()
+        bonuses = np.where(asked, self.ASKED_BEFORE, -rambling).tolist()
         offers = [x._replace(bonus=y) for x, y in zip(_offers(own, "own"), bonuses, strict=True)]
         return sorted(offers, key=lambda offer: -offer.bonus)
 

@@ -43,9 +43,11 @@ def _reason(found: list[Candidate], strategy: str) -> str:
     )
     reason += "." if best.confidence >= 0.5 else ", so nothing fitted well."
     if any((rival.confidence or 0) > best.confidence + 0.05 for rival in rivals):
+        by_rating = max(found, key=lambda one: (one.confidence or 0) + (one.specific or 0))
+        is_personal = any(one.source == "own" for one in found)
         reason += (
-            " Another had a better chance, but its owner's own words get a head start."
-            if best.source == "own"
+            " Another rated better, but this one is more like its owner."
+            if is_personal and by_rating is not best
             else " Another had a better chance, but lost on the whole."
         )
     return reason

@@ -58,6 +58,7 @@ class Scored(BaseModel):
     log_prob: float | None
     source: Origin = Field(description="Written by the network, or taken from stored replies.")
     confidence: float | None = Field(default=None, description="The chance that it makes sense.")
+    specific: float | None = Field(default=None, description="And that it is specific as well.")
     reverse_log_prob: float | None = None
     length: int | None = None
     echo: float | None = None

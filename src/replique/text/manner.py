@@ -1,11 +1,13 @@
 """How a person types, and other people's replies respelled that way."""
 
-import random
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from random import Random
 
 import msgspec
+
+from .variants import count_variants, with_variants
 
 LAUGH = re.compile(r"\b(?:[ab]?(?:ha){2,}h?|(?:he){2,}|lo+l|lmao|mdr+|ptdr+|xd)\b", re.IGNORECASE)
 EMOJI = re.compile(r"[\U0001f300-\U0001faff\u2600-\u27bf]\ufe0f?|(?<!\S)[:;]-?[)(DP](?!\w)")
@@ -15,6 +17,7 @@ CONTRACTION = re.compile(
     re.IGNORECASE,
 )
 _SMILES = re.compile(r"[:;]-?[)DP]|[😀-😊🙂🤣💛❤]")
+GLADLY = 1.5  # times as often as in all messages does one laugh or smile in a glad one
 
 
 class Manner(msgspec.Struct, frozen=True):
@@ -28,6 +31,9 @@ class Manner(msgspec.Struct, frozen=True):
     laugh: str = "haha"
     smile: str = ""
     smiling: float = 0.0
+    laughing: float = 0.0
+    laughs_first: float = 0.5  # and not last
+    variants: dict[str, int] = {}  # how often each was written: "yup", "gonna"
 
     @staticmethod
     def of(messages: Sequence[str]) -> "Manner":
@@ -50,13 +56,22 @@ class Manner(msgspec.Struct, frozen=True):
             laugh=commonest(LAUGH, "haha").lower().replace("xd", "XD"),
             smile=commonest(_SMILES, ""),
             smiling=share(messages, _SMILES.search),
+            laughing=share(messages, LAUGH.search),
+            laughs_first=share(list(filter(LAUGH.search, messages)), LAUGH.match),
+            variants=count_variants(messages),
         )
 
     def respell(self, reply: str, may_smile: bool) -> str:
         """The reply is its own seed, so it is always respelled alike."""
-        uniform = random.Random(reply).random
-        text = EMOJI.sub("", reply).strip() or reply
-        text = LAUGH.sub(lambda _: self.laugh, text)
+        random = Random(reply)
+        uniform = random.random
+        text = with_variants(EMOJI.sub("", reply).strip() or reply, self.variants, random)
+        text, laughs = LAUGH.subn(lambda _: self.laugh, text)
+        if may_smile and not laughs and uniform() < self.laughing * GLADLY:
+            if uniform() < self.laughs_first:
+                text = f"{self.laugh} {text}"
+            else:
+                text = f"{text.removesuffix('.')} {self.laugh}"
         if uniform() > self.apostrophe:
             text = CONTRACTION.sub(lambda word: re.sub("['’]", "", word[0]), text)
         if uniform() > self.exclamation:
@@ -70,5 +85,5 @@ class Manner(msgspec.Struct, frozen=True):
             text = re.sub(r"\bi(?=\b|m\b|ve\b)", "I", text)
         else:
             text = re.sub(r"(?<!^)\bI(?=\b|m\b|ve\b)", "i", text)
-        smiles = may_smile and self.smile and uniform() < self.smiling * 1.5
+        smiles = may_smile and self.smile and uniform() < self.smiling * GLADLY
         return f"{text.removesuffix('.')} {self.smile}" if smiles else text

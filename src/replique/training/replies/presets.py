@@ -184,6 +184,9 @@ def continued(
         tokens = work.reply_tokens()
         share = float(np.clip(math.sqrt(tokens / 4e6), 0.2, 0.5))
         max_epochs = round(float(np.clip(3e5 / tokens, 4, 30)), 1)
+        embedding_pace = training.embedding_pace
+        if work.has_history:  # conversations are overfitted soon, and their rare words first
+            max_epochs, embedding_pace = 3.0, round(float(np.clip(tokens / 1.5e5, 1, 2)), 1)
         batching = work.budget.batching(max_epochs * tokens, tokens, 1600)
         training = replace(
             training,
@@ -192,6 +195,7 @@ def continued(
             validations=max(batching.validations, 10),
             learning_rate=round(share * budget.learning_rate(base.network.width), 5),
             max_epochs=max_epochs,
+            embedding_pace=embedding_pace,
         )
         dropout, input_dropout = 0.2, 0.2 if base.network.input_dropout else 0.0
     # After lone pairs, a model that reads earlier turns would answer one instead of the prompt.
