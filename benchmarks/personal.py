@@ -18,8 +18,8 @@ from replique.pool.memory import Memory
 
 from . import command
 from .command import header, show
+from .exports import write_whatsapp
 from .quality import STRETCH
-from .reading import write_whatsapp
 from .sense import percentiles, write_rows
 from .yardstick import Pairs, spaced
 

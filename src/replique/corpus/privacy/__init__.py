@@ -28,7 +28,8 @@ class Privacy:
 
     def __init__(self, keep_out: Iterable[str], tally: Tally) -> None:
         self.tally, self.known, self.keep_out = tally, Values(), Words(keep_out)
-        self._cues: set[str] = set()
+        self._cues: set[str] = set()  # words that may announce a secret
+        self._odd_words: set[str] = set()  # those that may be part of one
         self._plain_words: set[str] = set()
 
     def clean(self, threads: Sequence[Sequence[Message]]) -> None:
@@ -39,7 +40,7 @@ class Privacy:
 
     def remove_listed(self, messages: Iterable[Message]) -> None:
         """Remove only the words to keep out, and the passwords that have been announced."""
-        seen = self._plain_words | self._cues if self.known else ()
+        seen = self._plain_words | self._odd_words | self._cues if self.known else ()
         spellings = set(filter(self.known.may_begin_in, seen))
         for message in messages if spellings or self.keep_out else ():
             if self.keep_out.are_in(message.text) or (
@@ -48,21 +49,29 @@ class Privacy:
                 self._remove_listed(message)
 
     def _clean_thread(self, messages: Sequence[Message]) -> None:
+        """Let most messages through unexamined. Words recur, so each is judged only once."""
         listener = announced.Listener(self.known)
         for at, message in enumerate(messages):
-            if self._has_cue(message.text.split()) or listener.waiting:
-                self._remove(message, [*shapes.find(message.text), *listener.hear(message)])
+            words = message.text.split()
+            if self._plain_words.issuperset(words) and not listener.waiting:
+                continue
+            self._judge(words)
+            secrets = [] if self._plain_words.issuperset(words) else [*shapes.find(message.text)]
+            if listener.waiting or not self._cues.isdisjoint(words):
+                self._remove(message, secrets + listener.hear(message))
                 if at and listener.points_back:
                     self._remove(messages[at - 1], list(listener.values_in(messages[at - 1].text)))
+            else:
+                self._remove(message, secrets)
 
-    def _has_cue(self, words: list[str]) -> bool:
-        """Let most messages through unexamined. Words recur, so each is judged only once."""
-        if self._plain_words.issuperset(words):
-            return False
-        for word in set(words) - self._plain_words - self._cues:
-            is_cue = _ODD_WORD.search(f"{lower(word)} {word}") or _CUE.search(plain(word))
-            (self._cues if is_cue else self._plain_words).add(word)
-        return not self._cues.isdisjoint(words)
+    def _judge(self, words: list[str]) -> None:
+        for word in set(words) - self._plain_words - self._odd_words - self._cues:
+            if _CUE.search(plain(word)):
+                self._cues.add(word)
+            elif _ODD_WORD.search(f"{lower(word)} {word}"):
+                self._odd_words.add(word)
+            else:
+                self._plain_words.add(word)
 
     def hides(self, name: str) -> bool:
         """Tell whether a name or a title is itself a secret, as a stranger's phone number is."""

@@ -17,9 +17,8 @@ RECEIVED, SENT, FROM = "1", "2", "137"
 LOCAL_DIGITS = 7  # that a number has however it is written
 
 # An emoji is written as two halves, and a control character as itself. Neither is XML.
-_ILLEGAL_RUN = re.compile(
-    r"(?:&#(?:5[5-7]\d{3}|[0-8]|1[124-9]|2\d|3[01]);)+|[\0-\x08\v\f\x0e-\x1f]"
-)
+_ILLEGAL = r"&#(?:5[5-7]\d{3}|[0-8]|1[124-9]|2\d|3[01]);"
+_ILLEGAL_RUN = re.compile(f"{_ILLEGAL}(?:{_ILLEGAL})*")
 
 Chat = frozenset[str]  # the other people's numbers
 

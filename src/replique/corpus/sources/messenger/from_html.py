@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -21,6 +22,11 @@ _OLD_PAGE = re.compile(r'<div class="(?:thread|message)"|<h1>.{0,400}href="[./]*
 _NEW_PAGE = re.compile(r"\b_a6-g\b|\b_2lej\b")
 _TAG = re.compile(r"<(/?)(?!(?:p|br|img|meta|link|base|hr|input|source|li)\b)[a-zA-Z]")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+# By class, since 2022 and before.
+_ROLES = {"_a6-g": "block", "_a6-h": "sender", "_a6-p": "body", "_a6-o": "date", "_a72d": "date"}
+_ROLES |= {"_2lej": "block", "_2lel": "sender", "_2let": "body", "_2lem": "date"}
+_MEDIA = [f".{body} {tag}" for body in ("_a6-p", "_2let") for tag in ("img", "video", "audio", "a")]
+_SELECTOR = ", ".join([*(f".{name}" for name in _ROLES), *_MEDIA])
 _CALL_LENGTH = re.compile(wording("messenger.call_length"))
 
 
@@ -49,9 +55,9 @@ def read(file: File, owners: set[str], tally: Tally) -> list[Part]:
         raise file.error(f"the HTML is nested over {DEEPEST} deep, which no export is")
     page = LexborHTMLParser(re.sub(r"<br\s*/?>\n?", "\n", html))
 
-    if blocks := page.css("._a6-g, ._2lej"):
+    if page.css_first("._a6-g, ._2lej"):
         title = _text(page.css_first("title")) or file.path.parent.name
-        part = _part(file, title, list(filter(None, map(_new_row, blocks))), tally)
+        part = _part(file, title, list(_new_rows(page)), tally)
         part.zoneless = True
         return [part]
 
@@ -72,7 +78,7 @@ def _part(file: File, title: str, rows: list[Row], tally: Tally) -> Part:
         raise file.error(f"{error}; export again and choose JSON") from None
     for (sender, text, _, has_media), time in zip(rows, times, strict=True):
         part.people.add(sender)
-        if not text or _CALL_LENGTH.fullmatch(text.partition("\n")[2]):
+        if not text or ("\n" in text and _CALL_LENGTH.fullmatch(text.partition("\n")[2])):
             tally.dropped[NOTICES if text else MEDIA] += 1
             continue
         part.messages.append(Message(sender, text, time))
@@ -82,19 +88,32 @@ def _part(file: File, title: str, rows: list[Row], tally: Tally) -> Part:
     return part
 
 
-def _new_row(block: Node) -> Row | None:
-    date = _text(block.css_first("._a72d") or block.css_first("._a6-o, ._2lem"))
-    body = block.css_first("._a6-p, ._2let")
-    if not date or body is None or len(block.css("._a6-g, ._2lej")) > 1:
-        return None  # a header, or a frame around the messages
-    for reactions in body.css("ul")[::-1]:
+def _new_rows(page: Node) -> Iterator[Row]:
+    """Select the parts of all messages at once, which is much faster than block by block."""
+    for reactions in page.css("._a6-p ul, ._2let ul")[::-1]:
         reactions.decompose()
-    # The inner wrapper's second child is the typed text; previews and media come after it.
+    parts: dict[str, Node] = {}
+    for node in [*page.css(_SELECTOR), None]:
+        role = _role(node.attributes.get("class")) if node is not None else "block"
+        if role != "block":
+            parts[role] = node
+            continue
+        # Headers, and the frames around messages, have no date.
+        if "body" in parts and (date := _text(parts.get("date"))):
+            yield _text(parts.get("sender")), _typed(parts["body"]), date, "media" in parts
+        parts = {}
+
+
+@lru_cache(maxsize=256)
+def _role(classes: str | None) -> str:
+    return next((_ROLES[name] for name in (classes or "").split() if name in _ROLES), "media")
+
+
+def _typed(body: Node) -> str:
+    """The inner wrapper's second child is the typed text; previews and media come after it."""
     wrapper = next(body.iter(), body)
     slots = [child for child in wrapper.iter() if child.tag == "div"]
-    has_media = body.css_first("img, video, audio, a") is not None
-    text = _text(slots[1]) if len(slots) > 1 else _text(body)
-    return _text(block.css_first("._a6-h, ._2lel")), text, date, has_media
+    return _text(slots[1] if len(slots) > 1 else body)
 
 
 def _old_rows(thread: Node) -> Iterator[Row]:

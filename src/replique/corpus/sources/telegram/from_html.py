@@ -8,6 +8,7 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from replique.corpus import dates
@@ -22,8 +23,8 @@ _TITLE = re.compile(r'class="page_header".*?class="text bold">(.*?)</div>', re.D
 _NEW_TOPIC = re.compile(
     r'id="message(\d+)".*created topic\s(?:&laquo;|«)?(.*?)(?:&raquo;|»)?\s*<', re.S
 )
-_NUMBER = re.compile(r'id="message-?(\d+)"')
-_DATE = re.compile(r'date details" title="([^"]*)"')
+_NUMBER = re.compile(r'[^>]*id="message-?(\d+)"')
+_DATE = re.compile(r'title="(\d\d)\.(\d\d)\.(\d{4}) ([\d:]+)(?: UTC)?([^"]*)"')
 _SENDER = re.compile(r'class="from_name">([^<]*)')
 _ANSWERED = re.compile(r'class="reply_to details">[^<]*<a href="[^"]*#go_to_message(\d+)')
 _TAG = re.compile(r"<[^<>]*>")
@@ -61,7 +62,6 @@ def _page_number(file: File) -> int:
 
 def _read_page(file: File, sender: str, topics: Topics, tally: Tally) -> str:
     """Add a page's messages, and return its last sender, whom the next page may not repeat."""
-    messages, stamps = [], []
     for block in file.text().split('<div class="message ')[1:]:
         if block.startswith("service"):
             if topic := _NEW_TOPIC.search(block[:2000]):
@@ -70,29 +70,32 @@ def _read_page(file: File, sender: str, topics: Topics, tally: Tally) -> str:
             continue
         own, is_forwarded, _ = block.partition('class="forwarded body"')
         if named := _SENDER.search(own):
-            sender = _plain(named[1]) or "Deleted Account"
-        number, answered, date = _NUMBER.search(own), _ANSWERED.search(block), _DATE.search(own)
-        if not date or not sender:
-            raise file.error("a message has no date or no sender; export the chat again")
+            sender = _name(named[1])
+        number, answered = _NUMBER.match(own), _ANSWERED.search(block)
         place = topics.place(int(number[1]) if number else 0, answered and int(answered[1]))
         if is_forwarded:
             tally.dropped[FORWARDED] += 1
         elif text := _plain(own.partition('<div class="text">')[2].partition("</div>")[0]):
-            messages.append(Message(sender, text))
-            stamps.append(date[1])
-            place.append(messages[-1])
+            place.append(Message(sender or "Deleted Account", text, _time(own, file)))
         else:
             tally.dropped[MEDIA] += 1
-    try:
-        times = dates.read_times(stamps, Tally())  # the day is always first
-    except ValueError as error:
-        raise file.error(f"{error}; export the chat again") from None
-    for message, time in zip(messages, times, strict=True):
-        message.time = time
     return sender
+
+
+def _time(block: str, file: File) -> float:
+    if not (date := _DATE.search(block)):
+        raise file.error("a message has no date; export the chat again")
+    day, month, year, clock, zone = date.groups()
+    try:
+        return dates.from_iso(f"{year}-{month}-{day}T{clock}{zone}")
+    except ValueError:
+        raise file.error(f"a message has the {date[0][:50]}; export the chat again") from None
 
 
 def _plain(markup: str) -> str:
     if "<" in markup:
         markup = _TAG.sub("", re.sub(r"<br\s?/?>|</(?:blockquote|pre)>(?!<br)", "\n", markup))
     return tidy(html.unescape(markup))
+
+
+_name = lru_cache(maxsize=4096)(_plain)
