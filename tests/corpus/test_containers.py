@@ -91,9 +91,10 @@ def test_a_chat_that_is_not_read_is_named(save):
         "irc.log": "[10:05] <Ann> hi\n[10:06] <Me> yo\n",
         "more/log.csv": "author,text\nAnn,hi\n",
         "skype.txt": "Ann 13/01/2026 10:05\nhi\n\nMe 13/01/2026 10:06\nyo\n",
+        "viber.html": "<html>" + '<p class="message">hi</p>' * 3,
         "shopping.txt": "eggs\nmilk\n",
     }
     summary = read(save("a.zip", entries), Selection(me="Me")).summary()
     unread = [line.split()[1].rpartition(".zip/")[2] for line in summary if "not read" in line]
-    assert unread == ["irc.log", "more/log.csv", "skype.txt"]
+    assert unread == ["irc.log", "more/log.csv", "skype.txt", "viber.html"]
     assert "Dropped: other files (2)" in summary

@@ -138,6 +138,7 @@ def test_threads_and_dates_can_be_chosen(save, texts):
         (ANDROID, "Ann: tamam <Bu mesaj düzenlendi>", "tamam"),
         (IPHONE, "Ann: 画像は含まれていません", ""),
         (IPHONE, "Ann: Plan.pdf • 2 Seiten Dokument weggelassen", ""),
+        (ANDROID, "Ann:\xa0IMG-1.jpg (Datei angehängt) \nschau: da", "schau: da"),
         # Any language, by their shape.
         (ANDROID, "Ann: <Pominięto multimedia>\npatrz", "patrz"),
         (ANDROID, "Ann: <ไม่ได้แนบสื่อ>", ""),

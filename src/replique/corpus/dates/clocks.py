@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from replique.corpus.dates import cldr
 
@@ -24,9 +25,8 @@ def seconds(clocks: Iterable[str]) -> dict[str, int]:
     by_words = defaultdict(list)
     times = dict.fromkeys(clocks, 0)
     for text in times:
-        if clock := _CLOCK.fullmatch(text):
-            before, hours, minutes, secs, after = clock.groups("0")
-            by_words[before, after].append((text, int(hours), int(minutes) * 60 + int(secs)))
+        if parts := _parts(text):
+            by_words[parts[0]].append((text, parts[1], parts[2]))
 
     halved = [words for words, rows in by_words.items() if all(row[1] <= 12 for row in rows)]
     periods = _periods(halved)
@@ -39,6 +39,15 @@ def seconds(clocks: Iterable[str]) -> dict[str, int]:
 
 def is_english(clock: str) -> bool:
     return bool(_MERIDIEM.search(clock))
+
+
+@lru_cache(maxsize=1 << 17)  # an export's files share their clocks
+def _parts(text: str) -> tuple[tuple[str, str], int, int] | None:
+    """Return the words before and after a clock, its hour, and the seconds past that hour."""
+    if not (clock := _CLOCK.fullmatch(text)):
+        return None
+    before, hour, minute, second, after = clock.groups("0")
+    return (before, after), int(hour), int(minute) * 60 + int(second)
 
 
 def _periods(surroundings: list[tuple[str, str]]) -> dict[tuple[str, str], frozenset[int]]:

@@ -40,9 +40,11 @@ def _rows(table: Table, tally: Tally) -> Iterator[Row]:
     for date, kind, text, chat, name, address, deleted in table.cells(
         [place.get(name) for name in _NEEDED + _OPTIONAL]
     ):
-        direction = kind.strip().lower()
+        direction = columns.plain(kind).rstrip(".")
         text = text.replace("\ufffc", "").strip()  # which holds an attachment's place
-        if direction not in ("incoming", "outgoing"):
+        if direction not in ("incoming", "outgoing", "notification", ""):
+            raise table.file.error(f"a row's Type is {kind[:40]!r}: write Incoming or Outgoing")
+        if direction in ("notification", ""):
             tally.dropped[NOTICES] += 1
         elif deleted.strip() or not text:
             tally.dropped[DELETED if text else MEDIA] += 1

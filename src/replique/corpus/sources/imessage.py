@@ -15,9 +15,9 @@ NAME = "iMessage"
 _DAY, _CLOCK = r"[A-Z][a-z]{2}\s\d\d?,\s\d{4}", r"\d\d?:\d\d:\d\d\s[AP]M"
 _DATE = pattern(rf"(?P<day>{_DAY})\s+(?P<clock>{_CLOCK})(?:\s\(Read\sby\s[^()]*\))?\s*")
 # Reactions follow the message, and so do its replies, which come again in their own place.
-_ATTACHED_BELOW = re.compile(rf"\n(?:(?:Tapbacks|Reactions):\n|\s{{4}}{_DAY}\s+{_CLOCK})")
+_ATTACHED_BELOW = re.compile(rf"\n(?:(?:Tapbacks|Reactions): *\n|\s{{4}}{_DAY}\s+{_CLOCK})")
 _VERSION = re.compile(rf"^(?:{_DAY}\s+{_CLOCK}|Edited\s[\w\s,]{{1,80}}?\slater:)\s", re.MULTILINE)
-_ADDED_LINE = re.compile(rf"^{wording('imessage.added_lines')}$\n?", re.MULTILINE)
+_ADDED_LINE = re.compile(rf"^{wording('imessage.added_lines')} *$\n?", re.MULTILINE)
 _PREVIEW = re.compile(r"https?://\S+\n(?s:.*)")  # the page's title and summary follow a lone link
 
 
@@ -35,7 +35,7 @@ def _headers(lines: list[str]) -> Iterator[Header | None]:
     above = ""
     for line in lines:
         header = _DATE.match(line)
-        yield header if header and (not above or header.end() == len(line)) else None
+        yield header if header and (not above.strip() or header.end() == len(line)) else None
         above = line
 
 

@@ -57,7 +57,7 @@ def _day_line(lines: list[str], at: int, row: re.Pattern[str]) -> Header | None:
     day = _DAY.match(lines[at])
     if not day or not re.search(r"\d{4}|\d+\D+\d+\D+\d", day["day"]):
         return None
-    below = next(filter(None, lines[at + 1 : at + 4]), "")
+    below = next(filter(str.strip, lines[at + 1 : at + 4]), "")
     return day if row.match(below) else None
 
 
@@ -65,7 +65,8 @@ def _closing_line(lines: list[str], start: int) -> int:
     """Find where a quoted text ends. A quotation mark that was typed may never be closed."""
     for at in range(start + 1, min(start + LONGEST_TEXT, len(lines))):
         if '"' in lines[at].replace('""', ""):
-            return at if lines[at].endswith('"') and lines[at].count('"') % 2 else start
+            is_closed = lines[at].rstrip().endswith('"') and lines[at].count('"') % 2
+            return at if is_closed else start
     return start
 
 

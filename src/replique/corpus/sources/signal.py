@@ -38,10 +38,11 @@ class _Row(Struct, gc=False):
 def recognise(file: File) -> bool:
     if _is_json(file):
         return True
-    if not any(map(_HEADER.match, first_lines(file, 3))) or "\u200e" in file.head:
+    if not any(map(_HEADER.match, first_lines(file, 3))):
         return False
-    # An iPhone in Sweden gives WhatsApp's headers the same shape.
-    return file.path.suffix == ".md" or f"] {ME}: " in file.head or bool(_ADDED.search(file.head))
+    # An iPhone in Sweden gives WhatsApp's headers the same shape, but marks its notices.
+    has_signs = f"] {ME}: " in file.head or _ADDED.search(file.head)
+    return file.path.suffix == ".md" or (bool(has_signs) and ": \u200e" not in file.head)
 
 
 def read(files: list[File], tally: Tally) -> Iterator[Thread]:

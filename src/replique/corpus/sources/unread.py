@@ -35,6 +35,11 @@ _LOG_LINE = re.compile(
 )
 # Or a line with a name and a date, above the text.
 _LOG_HEADING = re.compile(r"(?=.{0,100}$).*\d[/.-]\d\d?[/.-]\d.*\d:\d\d")
+# Or a page, XML or JSON in which these recur.
+_MESSAGE_MARKUP = (
+    re.compile(r"""class=["'](?:message|msg)\b|<(?:message|msg|sms)[\s>]"""),
+    re.compile(r'"(?:sender\w*|author|from|speaker)"\s*:[^{}]*"(?:text|content|message|body)"\s*:'),
+)
 
 
 def is_media(file: File) -> bool:
@@ -69,7 +74,8 @@ def refuse(files: list[File]) -> None:
 
 def report(files: list[File], read: list[File], tally: Tally) -> None:
     """Name the unread files that may hold a chat, and count the others."""
-    copies = {file.path.with_suffix("") for file in read}  # as chat.md is of chat.txt
+    # Apps save a chat in two formats: chat.md beside chat.txt, and index.html beside chat.md.
+    copies = {file.path.parent / name for file in read for name in (file.path.stem, "index")}
     read_ids = set(map(id, read))
     others = [file for file in files if id(file) not in read_ids]
     reasons = {x.name: _why_unread(x) for x in others if x.path.with_suffix("") not in copies}
@@ -85,7 +91,8 @@ def _why_unread(file: File) -> str | None:
         return advice if file.head or file.depth < 2 else None  # deeper down, it is an attachment
     if tables.is_log(file) or json_logs.recognise(file):
         return "it may be an attachment; if it is a chat of yours, give it by name"
-    return _UNKNOWN_LOG if _has_log_lines(file) else None
+    has_markup = any(len(sign.findall(file.head)) >= 3 for sign in _MESSAGE_MARKUP)
+    return _UNKNOWN_LOG if has_markup or _has_log_lines(file) else None
 
 
 def _has_log_lines(file: File) -> bool:

@@ -21,12 +21,17 @@ Row = tuple[str, str, str, bool]  # sender, text, date, whether media stands bes
 _OLD_PAGE = re.compile(r'<div class="(?:thread|message)"|<h1>.{0,400}href="[./]*messages/\d', re.S)
 _NEW_PAGE = re.compile(r"\b_a6-g\b|\b_2lej\b")
 _TAG = re.compile(r"<(/?)(?!(?:p|br|img|meta|link|base|hr|input|source|li)\b)[a-zA-Z]")
+_STEPS = {"": 1, "/": -1}  # in depth
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # By class, since 2022 and before.
 _ROLES = {"_a6-g": "block", "_a6-h": "sender", "_a6-p": "body", "_a6-o": "date", "_a72d": "date"}
 _ROLES |= {"_2lej": "block", "_2lel": "sender", "_2let": "body", "_2lem": "date"}
-_MEDIA = [f".{body} {tag}" for body in ("_a6-p", "_2let") for tag in ("img", "video", "audio", "a")]
-_SELECTOR = ", ".join([*(f".{name}" for name in _ROLES), *_MEDIA])
+# In a body, the inner wrapper's second child is the typed text; previews and media come after it.
+_IN_BODY = "> :first-child > div:nth-of-type(2)", "img", "video", "audio", "a"
+_SELECTOR = ", ".join(
+    [f".{name}" for name in _ROLES] + [f".{x} {y}" for x in ("_a6-p", "_2let") for y in _IN_BODY]
+)
+_name = lru_cache(maxsize=4096)(tidy)
 _CALL_LENGTH = re.compile(wording("messenger.call_length"))
 
 
@@ -51,7 +56,7 @@ def read(file: File, owners: set[str], tally: Tally) -> list[Part]:
     from selectolax.lexbor import LexborHTMLParser
 
     html = _CONTROLS.sub("", file.text())
-    if max(accumulate(-1 if end else 1 for end in _TAG.findall(html)), default=0) > DEEPEST:
+    if max(accumulate(map(_STEPS.__getitem__, _TAG.findall(html))), default=0) > DEEPEST:
         raise file.error(f"the HTML is nested over {DEEPEST} deep, which no export is")
     page = LexborHTMLParser(re.sub(r"<br\s*/?>\n?", "\n", html))
 
@@ -94,26 +99,23 @@ def _new_rows(page: Node) -> Iterator[Row]:
         reactions.decompose()
     parts: dict[str, Node] = {}
     for node in [*page.css(_SELECTOR), None]:
-        role = _role(node.attributes.get("class")) if node is not None else "block"
+        role = "block" if node is None else _role(node.tag, node.attrs.get("class"))
         if role != "block":
             parts[role] = node
             continue
         # Headers, and the frames around messages, have no date.
-        if "body" in parts and (date := _text(parts.get("date"))):
-            yield _text(parts.get("sender")), _typed(parts["body"]), date, "media" in parts
+        if "body" in parts and "date" in parts and (date := parts["date"].text()).strip():
+            sender = _name(parts["sender"].text()) if "sender" in parts else ""
+            yield sender, _text(parts.get("typed", parts["body"])), date, "media" in parts
         parts = {}
 
 
 @lru_cache(maxsize=256)
-def _role(classes: str | None) -> str:
-    return next((_ROLES[name] for name in (classes or "").split() if name in _ROLES), "media")
-
-
-def _typed(body: Node) -> str:
-    """The inner wrapper's second child is the typed text; previews and media come after it."""
-    wrapper = next(body.iter(), body)
-    slots = [child for child in wrapper.iter() if child.tag == "div"]
-    return _text(slots[1] if len(slots) > 1 else body)
+def _role(tag: str, classes: str | None) -> str:
+    known = [_ROLES[name] for name in (classes or "").split() if name in _ROLES]
+    if known:
+        return known[0]
+    return "typed" if tag == "div" else "media"
 
 
 def _old_rows(thread: Node) -> Iterator[Row]:

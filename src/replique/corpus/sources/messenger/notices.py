@@ -14,6 +14,7 @@ _NOTICE = re.compile(wording("messenger.notices") + _END)
 _DEED = re.compile(r"\s" + wording("messenger.deeds") + _END)
 _DEED_OF_OTHER = re.compile(rf"\s{wording('messenger.deeds_of_others')}\.")
 _DEED_OF_ANYONE = re.compile(rf"(?![a-z]|I\s)(?:\S+\s){{1,3}}?{wording('messenger.deeds')}\.")
+_EMOJI = re.compile("[\u2600-\u2bff\U0001f000-\U0001faff]")
 _REACTION = re.compile(wording("messenger.reactions") + _END)
 _NICKNAME = re.compile(rf"{wording('messenger.nicknames')}\.$")
 _EDITED = re.compile(rf"\s{wording('messenger.edited')}$")
@@ -32,7 +33,7 @@ class _Notices:
         text = message.text
         if _NOTICE.fullmatch(text) or (beside_media and _DEED_OF_ANYONE.fullmatch(text)):
             return True
-        if len(text) < 200 and _has_emoji(text) and _REACTION.fullmatch(text):
+        if not text.isascii() and _EMOJI.search(text, 0, 200) and _REACTION.fullmatch(text):
             return True
         if text[:80].split(None, 1)[0] not in self.first_words:
             return False
@@ -56,10 +57,6 @@ class _Notices:
                 self.names.add(nickname)
                 self.first_words.add(nickname.split()[0])
         return True
-
-
-def _has_emoji(text: str) -> bool:
-    return not text.isascii() and max(text) >= "\u2600"
 
 
 def _is_about_sender(message: Message) -> bool:

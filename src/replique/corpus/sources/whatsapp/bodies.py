@@ -13,6 +13,7 @@ SAMPLE = 200  # lines from which a file's ways are judged
 _GROUP_CHANGE = re.compile(
     rf"\s{wording('whatsapp.group_changes')}\b|\s[“«][^”»]*$|\s„[^“”]*$|「[^」]*$"
 )
+_ANY_SPACE = re.compile(r"(.{1,200}?):\s")
 _MEDIA, _DOCUMENT = wording("whatsapp.media"), wording("whatsapp.document")
 _FILE_NAME = re.compile(r".*\.[a-zA-Z]\w{1,3}(\s•.*)?")
 _SHOWN_IN_CHAT = re.compile(r"\.(jpe?g|png|gif|webp|heic|mp4|mov|3gp|opus|m4a|aac)$", re.IGNORECASE)
@@ -28,7 +29,7 @@ _EDITED = re.compile(
 )
 _ANDROID_FILE = re.compile(
     r"(?P<name>.{1,255}\.\w*)\s?[(（]"
-    rf"(?:(?P<known>{wording('whatsapp.attached_after')})|[^\d()\n]{{2,40}})[)）](?=\n|$)"
+    rf"(?:(?P<known>{wording('whatsapp.attached_after')})|[^\d()\n]{{2,40}})[)）][^\S\n]*(?=\n|$)"
 )
 _NAMED_BY_WHATSAPP = re.compile(r"[A-Z]{3}-\d{8}-WA\d+\.\w*|.*\.vcf")
 _IPHONE_FILE = re.compile(
@@ -43,7 +44,9 @@ _PLACE = re.compile(
     r"https?://(?:maps\.google\.com/\?q=-?\d|foursquare\.com/v/)\S*"
 )
 # "POLL:", the question, then "OPTION: yes (2 votes)".
-_POLL = re.compile(r"[^\sa-z:]{2,20}\s?[:：]\n(?s:.{1,600}?)\n[^\sa-z:]{2,20}\s?[:：].*[(（].*\d.*")
+_POLL = re.compile(
+    r"[^\sa-z:]{2,20}\s?[:：] ?\n(?s:.{1,600}?)\n[^\sa-z:]{2,20}\s?[:：].*[(（].*\d.*"
+)
 _OPENING_MENTIONS = re.compile(r"(?:@(?:\+?\d{7,}|\u2068\W{0,2}\+[\W\d]{7,25}?\u2069)[\s,:]*)+")
 
 
@@ -59,10 +62,11 @@ class Bodies:
 
     def typed(self, header: Header, rest: str) -> tuple[str | None, str]:
         sender, colon, body = rest.partition(self.colon)
-        if not colon or "\n" in sender:  # an editor may have trimmed the space before a line break
-            sender, colon, body = rest.partition(":\n")
         if not colon or not _is_name(sender):
-            return None, ""
+            # An editor may have changed the space after the name, or trimmed it.
+            if not (parts := _ANY_SPACE.match(rest)) or not _is_name(parts[1]):
+                return None, ""
+            sender, body = parts[1], rest[parts.end() :]
         if self.marks and not body.isascii():
             if body.startswith(self.marks):
                 return sender if header["start"] else None, ""
@@ -117,7 +121,7 @@ class Bodies:
 def _android_caption(name: str, below: str) -> str:
     """A document's own name stands where a picture's caption would."""
     line, _, rest = below.partition("\n")
-    is_its_name = _FILE_NAME.fullmatch(line) or name.startswith(f"{line}.")
+    is_its_name = _FILE_NAME.fullmatch(line.rstrip()) or name.startswith(f"{line}.")
     return rest if is_its_name and not _SHOWN_IN_CHAT.search(name) else below
 
 
@@ -141,5 +145,5 @@ def _parts_sender(colon: str, rests: list[str]) -> bool:
 @lru_cache(maxsize=4096)
 def _is_name(sender: str) -> bool:
     """A notice may quote a text that holds a colon."""
-    is_odd = len(sender) > 200 or "\n" in sender or sender.startswith("- ") or sender.count('"') % 2
+    is_odd = len(sender) > 200 or re.search(r"^- |:\s|\n", sender) or sender.count('"') % 2
     return not is_odd and not _GROUP_CHANGE.search(sender)

@@ -14,14 +14,14 @@ UNDATED_LINES = 5  # that may stand above the first message
 TOO_MANY_TO_TYPE = 50  # lines with headers of one other shape
 
 _START = rf"(?P<start>{MARKS})(?P<open>\[?){MARKS}"
-_GAP = rf"(?P<gap>{MARKS}(?:[,،]{MARKS}\s?|\s(?:-\s)?){MARKS})"
+_GAP = rf"(?P<gap>{MARKS}(?:[,،]{MARKS}\s{{0,2}}|\s{{1,2}}(?:-\s)?){MARKS})"
 _CLOSE = rf"{MARKS}(?P<close>\]{MARKS}\s|\s[-–]\s|:\s)"
 _ANY_SHAPE = (
     re.compile(rf"{_START}(?P<day>{DAY}){_GAP}(?P<clock>{CLOCK}){_CLOSE}"),
     re.compile(rf"{_START}(?P<clock>{CLOCK}){_GAP}(?P<day>{DAY}){_CLOSE}"),
 )
 _LOOSE = re.compile(rf".{{0,60}}?{clocks.DIGITS}.{{0,60}}?(?:\]|\s[-–]\s|:\s)")
-_PIECES = re.compile(rf"(?P<digits>\d+)|(?P<space>\s)|(?P<word>[^\W\d]{WORD}|[^\W\d])|.")
+_PIECES = re.compile(rf"(?P<digits>\d+)|(?P<space>\s+)|(?P<word>[^\W\d]{WORD}|[^\W\d])|.")
 
 
 def first(file: File) -> Header | None:
@@ -101,7 +101,7 @@ def _shape(text: str) -> str:
             return r"\d{3,4}" if len(piece[0]) > 2 else r"\d\d?"
         if piece["word"]:
             return WORD
-        return r"\s" if piece["space"] else re.escape(piece[0])
+        return r"\s\s?" if piece["space"] else re.escape(piece[0])
 
     return _PIECES.sub(like, text)
 
