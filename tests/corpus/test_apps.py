@@ -151,6 +151,13 @@ The blue[plan (1).pdf](./media/plan%20(1).pdf)
             LINE_DESKTOP,
             [("Are we on?", "Yes, plan:\n09:00 meet at the gate"), ("Good", "See you")],
         ),
+        (
+            "LINE",
+            None,
+            "[LINE] Chat history with Mei\n2025.02.15 Saturday\n"
+            "10:00 Mei Do we need figs?\n10:01 Jo Yes\n10:02 Mei Do we need tea?\n10:03 Jo No\n",
+            [("Do we need figs?", "Yes"), ("Do we need tea?", "No")],
+        ),
         ("KakaoTalk", None, KAKAO_ANDROID, [("언제 와?", "곧 : 열 시\n반쯤")]),
         ("KakaoTalk", "Jo", KAKAO_IPHONE, [("자?", "아니")]),
         ("KakaoTalk", None, KAKAO_ENGLISH, [("Dinner?", "Yes")]),
@@ -270,6 +277,7 @@ ALONE = [{"From": "Cy", "sent_at": "2026-01-13 10:01:30", "message": "elsewhere"
     [
         LOG,
         LOG[::-1],
+        [row | {"reply": None} for row in LOG[:2]] + [LOG[2] | {"reply": "17"}],
         "\n".join(map(json.dumps, LOG)),
         {"title": "Ann", "messages": LOG},
         {"chats": [{"name": "Cy", "messages": ALONE}, {"name": "Ann", "messages": LOG}]},

@@ -187,7 +187,13 @@ def test_a_pasted_header_stays_in_its_message(save, texts, pasted):
 
 
 @pytest.mark.parametrize(
-    "later", ["14/01/2026, 6:10 pm - ", "1/14/26, 6:10 PM - ", "[14.01.26, 18:10:00] "]
+    "later",
+    [
+        "14/01/2026, 6:10 pm - ",
+        "1/14/26, 6:10 PM - ",
+        "1/14/2026, 6:10 PM - ",
+        "[14.01.26, 18:10:00] ",
+    ],
 )
 def test_headers_may_change_their_shape(save, texts, later):
     chat = f"{ANDROID}Ann: a\n{ANDROID}Me: b\n{later}Encrypted.\n{later}Ann: c\n{later}Me: d\n"

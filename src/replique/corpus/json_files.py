@@ -38,7 +38,7 @@ def has_keys(file: File, *keys: str) -> bool:
 
 def first_keys(file: File) -> tuple[str, ...]:
     """Return the keys near the file's start, at any depth."""
-    return tuple(dict.fromkeys(re.findall(r'"([\w -]+)"\s*:', file.head[:4096])))
+    return tuple(dict.fromkeys(re.findall(r'"([\w -]+)"\s*:', file.head)))
 
 
 def is_lines(data: bytes | bytearray, file: File) -> bool:

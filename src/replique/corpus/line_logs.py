@@ -72,6 +72,7 @@ class Log:
     # From a header and what follows it: the sender, and the text without what the app added.
     typed: Callable[[Header, str], tuple[str | None, str]] = _as_written
     marks_notices: bool = False  # so that their language does not matter
+    naming: str = ""  # the table with its `you` and `chat_with`, if that is another
 
 
 def read(file: File, log: Log, tally: Tally, lines: list[str] | None = None) -> Thread:
@@ -131,9 +132,10 @@ def _name(sender: str) -> str:
 
 def _owner(log: Log, first_line: str, speakers: list[str]) -> str | None:
     """Find whom the app calls "you", or the one of two whom the chat is not said to be with."""
+    table = log.naming or log.wording
     for speaker in speakers:
-        if re.fullmatch(wording(f"{log.wording}.you"), speaker):
+        if re.fullmatch(wording(f"{table}.you"), speaker):
             return speaker
-    title = re.fullmatch(wording(f"{log.wording}.chat_with"), first_line)
+    title = re.fullmatch(wording(f"{table}.chat_with"), first_line)
     others = set(speakers) - set(title.groups() if title else ())
     return others.pop() if len(speakers) == 2 and len(others) == 1 else None

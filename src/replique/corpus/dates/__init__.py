@@ -57,24 +57,24 @@ def read_times(stamps: Sequence[str], tally: Tally) -> list[float | None]:
 def combine(their_days: Sequence[str], their_clocks: Sequence[str], tally: Tally) -> list[int]:
     """Read one file's dates, given as the day and the time of day of each."""
     seconds = clocks.seconds(their_clocks)
-    american = any(map(clocks.is_english, seconds))
-    midnights = _midnights([day for day, _ in groupby(their_days)], american, tally)
+    try:
+        midnights = _midnights(their_days, any(map(clocks.is_english, seconds)), tally)
+    except ValueError:
+        # A phone that moved to another region writes its dates in two shapes, each with its order.
+        shapes = defaultdict(list)
+        for day, clock in zip(their_days, their_clocks, strict=True):
+            shapes[re.sub(r"\d\d?", "0", day), clocks.is_english(clock)].append(day)
+        if len(shapes) != 2:
+            raise
+        midnights = {}
+        for (_, american), alike in shapes.items():
+            midnights |= _midnights(alike, american, tally)
     both = zip(their_days, their_clocks, strict=True)
     return [midnights[day] + seconds[clock] for day, clock in both]
 
 
-def _midnights(in_order: list[str], american: bool, tally: Tally) -> dict[str, int]:
-    try:
-        return days.midnights(in_order, american, tally)
-    except ValueError:
-        # A phone that moved to another region writes its days in two shapes, each with its order.
-        shapes = defaultdict(list)
-        for day in in_order:
-            shapes[re.sub(r"\d\d?", "0", day)].append(day)
-        if len(shapes) != 2:
-            raise
-        first, second = (days.midnights(same, american, tally) for same in shapes.values())
-        return first | second
+def _midnights(their_days: Sequence[str], american: bool, tally: Tally) -> dict[str, int]:
+    return days.midnights([day for day, _ in groupby(their_days)], american, tally)
 
 
 def _unambiguous(text: str) -> float | None:

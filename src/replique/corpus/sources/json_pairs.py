@@ -53,8 +53,8 @@ def recognise(file: File) -> bool:
 def is_ready_made(file: File) -> bool:
     keys = json_files.first_keys(file)
     sides = _sides(keys)
-    if sides and sides.is_logged:
-        return bool(re.search(rf'"{re.escape(sides.reply)}"\s*:\s*"', file.head))
+    if sides and sides.has_author:  # a log's `reply` is a flag, a count or an id
+        return bool(re.search(rf'"{re.escape(sides.reply)}"\s*:\s*"(?!\d*")', file.head))
     return bool(sides) or "turns" in keys or bool(_A_ROLE.search(file.head[:4096]))
 
 
@@ -118,7 +118,8 @@ def _record(record: Any, ids: dict[str, int]) -> Pair | Dialogue:
         return Pair(_text(texts[0]), _text(texts[1]))
 
     if sides := _sides(tuple(record)):
-        if sides.is_logged and not isinstance(record[sides.reply], str):
+        is_count = str(sides.reply).endswith("s") and not isinstance(record[sides.reply], str)
+        if sides.has_author and is_count:
             raise TypeError("this is a message log; give it as a JSON or CSV file")
         pair = Pair(_text(record[sides.prompt]), _text(record[sides.reply]))
         if sides.input and (given := _text(record[sides.input])).strip():
@@ -149,7 +150,7 @@ class _Sides(NamedTuple):
     reply: str
     input: str | None
     conversation: str | None
-    is_logged: bool  # it has an author and a text, so `replies` may only count them
+    has_author: bool  # and a text, as a log has, so `replies` may only count them
 
 
 @lru_cache(maxsize=64)
@@ -161,8 +162,8 @@ def _sides(keys: tuple[str, ...]) -> _Sides | None:
         return None
     key_at: dict[int | None, str] = dict(enumerate(keys))
     given = columns.input_of(prompt, names)
-    is_logged = text == prompt and author not in (None, prompt) and names[reply].endswith("s")
-    return _Sides(keys[prompt], keys[reply], key_at.get(given), key_at.get(group), is_logged)
+    has_author = text == prompt and author not in (None, prompt)
+    return _Sides(keys[prompt], keys[reply], key_at.get(given), key_at.get(group), has_author)
 
 
 def _dialogue(messages: list[Any]) -> Dialogue:

@@ -45,8 +45,8 @@ def typed_rows(rows: Iterable[Row], tally: Tally) -> Iterator[Row]:
 
 
 def _log(file: File) -> Log | None:
-    for line in first_lines(file, 20):
-        if _WINDOWS_DAY.match(line) or _WINDOWS_ROW.match(line):
+    for at, line in enumerate(first_lines(file, 20)):
+        if _WINDOWS_DAY.match(line) or (at == 0 and _WINDOWS_ROW.match(line)):
             return _WINDOWS
         if (row := _PHONE_ROW.match(line)) and row["sender"]:
             return _PHONE

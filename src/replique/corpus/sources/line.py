@@ -14,6 +14,7 @@ from replique.corpus.records import Tally, Thread
 
 NAME = "LINE"
 LONGEST_TEXT = 1000  # lines
+MANY_ROWS = 30
 
 _DAY = pattern(rf"(?:[^\s,]{{1,12}},?\s)?(?P<day>{DAY})(?:,?\s?{WORD}){{0,2}}\s*$")
 _ROW = pattern(rf"(?P<clock>{CLOCK})\t(?:(?P<sender>[^\t]*)\t)?")
@@ -36,7 +37,7 @@ def _thread(file: File, tally: Tally) -> Thread:
     if any(map(_ROW.match, first_lines(file, 30))):
         return line_logs.read(file, Log(NAME, "line", _tabbed_headers, _unquoted), tally)
     tally.notes.append("a computer's LINE export does not show where a name ends: check People")
-    return line_logs.read(file, Log(NAME, "line_desktop", _spaced_headers), tally)
+    return line_logs.read(file, Log(NAME, "line_desktop", _spaced_headers, naming="line"), tally)
 
 
 def _tabbed_headers(lines: list[str]) -> Iterator[Header | None]:
@@ -78,15 +79,10 @@ def _unquoted(header: Header, body: str) -> tuple[str | None, str]:
 
 
 def _spaced_headers(lines: list[str]) -> Iterator[Header | None]:
-    """A name is the words with which all of its rows begin."""
     rests = defaultdict(set)
     for start in filter(None, map(_SPACED_ROW.match, lines)):
         rests[start["sender"]].add(start.string[start.start("sender") :][:80])
-    names = [
-        os.path.commonprefix(list(texts)).rpartition(" ")[0] if len(texts) > 2 else word  # noqa: RUF071
-        for word, texts in rests.items()
-        if word
-    ]
+    names = [_name(word, rows) for word, rows in rests.items() if word]
     any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     named_row = pattern(rf"(?P<clock>\d\d:\d\d)\s(?:(?P<sender>{any_name})\s)?")
     for at, line in enumerate(lines):
@@ -96,6 +92,14 @@ def _spaced_headers(lines: list[str]) -> Iterator[Header | None]:
             yield None
         else:
             yield row or _day_line(lines, at, _SPACED_ROW)
+
+
+def _name(first_word: str, rows: set[str]) -> str:
+    """A name is the words with which all of its rows begin, though a few may begin alike anyway."""
+    words = os.path.commonprefix(list(rows)).split(" ")[:-1]  # noqa: RUF071 (these are no paths)
+    if len(words) < 2 or len(rows) < 2 or (len(rows) < MANY_ROWS and words[-1].islower()):
+        return first_word
+    return " ".join(words)
 
 
 def _is_in_step(lines: list[str], at: int) -> bool:

@@ -52,7 +52,9 @@ def of_lines(lines: list[str], first: Header, tally: Tally) -> Iterable[Header |
     shape_at = {}
     for shape, places in others.items():
         headers = list(filter(None, (shape.match(lines[at]) for at in places[:TOO_MANY_TO_TYPE])))
-        is_familiar = len(senders) < 2 or not senders.isdisjoint(map(_sender, headers))
+        its_senders = set(map(_sender, headers))
+        are_last_notices = its_senders == {None} and places[0] > last_usual
+        is_familiar = len(senders) < 2 or bool(senders & its_senders) or are_last_notices
         # Messages pasted into a chat have familiar senders too, but another frame.
         is_pasted = places[0] < last_usual and any(_frame(x) != _frame(first) for x in headers)
         if len(places) >= TOO_MANY_TO_TYPE or (is_familiar and not is_pasted):
