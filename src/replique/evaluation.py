@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Any, TypeVar, Unpack
 
 import numpy as np
-from sacrebleu.metrics import BLEU, CHRF
 
 from .corpus import Pair, Source, read
 from .keywords import DecodingOptions
@@ -88,6 +87,8 @@ def prompt_match(model: Model, pairs: Pairs) -> Figures:
 
 
 def overlap(replies: list[str], references: list[str]) -> Figures:
+    from sacrebleu.metrics import BLEU, CHRF  # slow to import, and `score` has no use for it
+
     metrics = {
         "bleu": BLEU(force=True),
         "bleu_lower": BLEU(lowercase=True, force=True),
