@@ -1,8 +1,10 @@
 """The layouts and traps that the cases do not show."""
 
+from dataclasses import replace
+
 import pytest
 
-from replique.corpus import Selection, read
+from replique.corpus import Selection, places, read
 from replique.errors import RepliqueError
 
 T = 1_710_000_000
@@ -158,6 +160,20 @@ def test_discord_csv_parts_are_merged(save, texts):
         ),
     ]
     assert texts(parts, me="me") == [("a", "b")]
+
+
+def test_folders_count_where_names_have_backslashes(save, texts, monkeypatch):
+    def on_windows(path, zips):
+        return [replace(x, name=x.name.replace("/", "\\")) for x in places.files_at(path, zips)]
+
+    monkeypatch.setattr("replique.corpus.reading.files_at", on_windows)
+    thread = standard(("Ann Lee", "a"), ("Me", "b"))
+    path = save("your_instagram_activity/messages/inbox/a_1/message_1.json", thread)
+    assert read(path, Selection(me="Me")).formats == ["Instagram"]
+    header = "AuthorID,Author,Date,Content\n"
+    one = save("one/general.csv", f"{header}1,ann,2026-03-08T19:00:00,a\n")
+    other = save("other/general.csv", f"{header}2,Me,2026-03-08T19:00:01,b\n")
+    assert texts([path, one, other], me="Me") == [("a", "b")]  # and none across the two servers
 
 
 def test_slack_threads_stand_apart(save, texts):

@@ -165,6 +165,7 @@ supercalifragilisticexpialidocious
 thanks.you too
 it was fun.so glad we went
 really.it was fine
+try pizza.be tonight
 Das Passwort ist leider falsch
 olvidé mi contraseña otra vez
 la contraseña es muy larga

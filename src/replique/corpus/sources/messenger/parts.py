@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from replique.corpus.files import File
 from replique.corpus.records import Message
@@ -26,8 +27,9 @@ class Part:
     @classmethod
     def of(cls, file: File, title: str, thread_path: str = "") -> "Part":
         numbered = NUMBERED.fullmatch(file.path.name)
-        # The app named last in the path is the nearest to the thread.
-        apps = re.findall("instagram|facebook", str(file.path).rpartition("messages/")[0].lower())
+        # The export's own folders are the two above "messages", and the nearer one knows best.
+        above = PurePosixPath(str(file.path).rpartition("messages/")[0]).parts[-2:]
+        apps = re.findall("instagram|facebook", " ".join(above).lower())
         app = apps[-1] if apps else None
         in_its_folder = numbered and re.search(r"_\w+$", file.path.parent.name)
         if in_its_folder:
