@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import load, personal, quality, sense, speed, study, text
+from . import commands, load, personal, quality, sense, speed, study, text
 
 CORNELL = {
     "training": speed.training,
@@ -18,6 +18,7 @@ CORNELL = {
     "load": load.load,
 }
 OTHERS = {
+    "commands": commands.commands,
     "replies": sense.replies,
     "peer": sense.peer,
     "latency": sense.latency,

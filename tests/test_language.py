@@ -101,6 +101,12 @@ def test_steps_pieces_and_parallel_streams_all_equal_one_pass(cell, window):
     assert stepped == pytest.approx(whole[0, :20].sum().item(), abs=1e-3)
 
 
+def test_the_fast_mean_of_a_long_text_is_the_exact_one():
+    predictor, stream = Predictor(language_network("lstm")), np.append(END, stream_of(40_001, 0))
+    exact = predictor.log_probs(stream).mean()
+    assert predictor.mean_log_prob(stream) == pytest.approx(exact, rel=5e-4)
+
+
 def test_a_window_sees_exactly_its_size():
     network, text = language_network(window=3), torch.tensor([[5, 6, 7, 8, 9]] * 3)
     text[1, 0], text[2, 1] = 20, 20

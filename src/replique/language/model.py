@@ -49,7 +49,7 @@ class LanguageModel:
     def evaluate(self, source: str | Path) -> dict[str, Any]:
         """Measure the model on a text file. All unseen words count as one token, and are scored."""
         stream = self.vocabulary.stream(read_text(source))
-        nats = -float(self._predictor.log_probs(stream).mean(dtype=np.float64))
+        nats = -self._predictor.mean_log_prob(stream)
         return {
             "tokens": len(stream) - 1,
             "nats_per_token": nats,

@@ -68,6 +68,9 @@ class KneserNey:
             grams = np.append(ABSENT, found)
         return np.log(chances)
 
+    def mean_log_prob(self, stream: Integers) -> float:
+        return float(self.log_probs(stream).mean(dtype=np.float64))
+
     def start(self, prompts: Sequence[Tokens]) -> Integers:
         """A state [P, K, orders] holds the numbers of the n-grams that end at the last token."""
         return np.full((len(prompts), 1, len(self.orders)), ABSENT)

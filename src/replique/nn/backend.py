@@ -24,6 +24,17 @@ def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
         variable.reset(token)
 
 
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Hold each of PyTorch's operations to so many cores, while the caller shares out the work."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def fused(tensor: Tensor) -> bool:
     """Say whether the fused kernels should take this tensor."""
     return tensor.is_cpu and not _plain.get()

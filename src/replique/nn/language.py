@@ -62,13 +62,17 @@ class LanguageNetwork(nn.Module):
         """There is no prompt, but with this the network is a stepper like any other."""
         return self.blank(len(prompts)), Memory.empty(len(prompts), prompts.device)
 
+    def read(self, tokens: Tensor, state: Tensor) -> Stepped:
+        """tokens [B, T] -> the top layer's outputs [B, T, H], and the state"""
+        embedding, lengths = self.decoder.embedding, torch.full([len(tokens)], tokens.shape[1])
+        return self.decoder.stack(embedding(tokens), lengths, state, None, embedding.alike(tokens))
+
     def forward(
         self, text: Tensor, state: Tensor, partition: Partition | None = None
     ) -> tuple[Tensor, Tensor]:
         """Teacher forcing: text [B, 1 + T] -> log p [B, T] of all but the first, and the state"""
-        decoder, inputs, targets = self.decoder, text[:, :-1], text[:, 1:]
-        lengths, alike = torch.full([len(text)], inputs.shape[1]), decoder.embedding.alike(inputs)
-        hidden, state, _ = decoder.stack(decoder.embedding(inputs), lengths, state, None, alike)
+        decoder, targets = self.decoder, text[:, 1:]
+        hidden, state, _ = self.read(text[:, :-1], state)
         features, wanted = hidden.flatten(0, 1), targets.flatten().contiguous()
         log_probs = target_log_probs(features, decoder.weight, decoder.bias, wanted, partition)
         return log_probs.view(targets.shape), state
