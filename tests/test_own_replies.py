@@ -78,6 +78,19 @@ def test_it_borrows_no_life(bo, question):
     assert {one.source for one in bo.candidates(question, 30)} <= {"own", "stock"}
 
 
+def test_style_prefers_replies_in_the_owners_words(bo):
+    prompts = ["that match was crazy", "I just adopted a puppy!", "did you see the news?"]
+
+    def own_words(style):
+        return sum(
+            x in {"ya", "lol", "wild"}
+            for r in bo.reply_many(prompts, style=style)
+            for x in r.split()
+        )
+
+    assert own_words(1) > own_words(0)
+
+
 def test_it_is_not_cheerful_about_a_death(bo):
     assert not any(CHEERFUL.search(plain(x)) for x in bo.suggest("my grandma died last night"))
 

@@ -101,6 +101,7 @@ class Decoding(Settings, frozen=True):
     length_bonus: Annotated[float, Meta(ge=-100, le=100)] = 0.65
     echo_penalty: Annotated[float, Meta(ge=0, le=100)] = 0.9
     written: Annotated[int, Meta(ge=1, le=1000)] = 3
+    style: Annotated[float, Meta(ge=0, le=1)] = 0.05
     decline: Annotated[str, Meta(min_length=1)] = "Sorry, I don't have an answer to that."
     threshold: Annotated[float, Meta(ge=-1, le=1)] | None = None
 

@@ -26,6 +26,7 @@ class UnseededOptions(TypedDict, total=False):
     length_bonus: float | None
     echo_penalty: float | None
     written: int | None
+    style: float | None
     decline: str | None
     threshold: float | None
 

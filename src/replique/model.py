@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from . import folder
 from .config import Decoding, changed
-from .decoding.candidate import Candidate, most_specific
+from .decoding.candidate import Candidate, best_then_specific
 from .decoding.phrases import PhraseSearch
 from .decoding.relevance import mutual_information
 from .decoding.replier import Replier
@@ -119,9 +119,10 @@ class Model:
         finds = self._parts.is_starter or notes.manner or not self.has_network
         if not (finds or notes.questions or notes.forgotten.hashes):
             return self._suggester.suggest(checked)
-        lists = self.candidates_many(checked, SUGGESTED_FROM)
+        # Its owner picks among them, and so what sounds like them need not be pressed.
+        lists = self.candidates_many(checked, SUGGESTED_FROM, style=0)
         if finds:
-            return [three_of(most_specific(found)) for found in lists]
+            return [three_of(best_then_specific(found)) for found in lists]
         return [
             three_of(
                 [one.reply for one in found if one.source == "taught"]

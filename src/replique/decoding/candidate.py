@@ -42,18 +42,11 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
     return list(best.values())
 
 
-def most_specific(found: list[Candidate]) -> list[str]:
-    """Order suggestions. A user picks among them, so only the first need be a safe one."""
+def best_then_specific(found: list[Candidate]) -> list[str]:
+    """One safe suggestion is enough, so the others go by their chance of being specific."""
 
-    def specific(one: Candidate) -> float:
-        return one.specific or 0
+    def with_bonus(one: Candidate) -> float:
+        specific, sensible = one.specific or 0, one.confidence or 0
+        return specific + one.score - (specific + sensible) / 2
 
-    def safe_too(one: Candidate) -> float:
-        return one.score + specific(one) / 2
-
-    def daring(one: Candidate) -> float:
-        """Its score, with the chance of being specific in place of the expected rating."""
-        return one.score + (specific(one) - (one.confidence or 0)) / 2
-
-    first = max(found, key=safe_too)
-    return [one.reply for one in (first, *sorted(found, key=daring, reverse=True))]
+    return [one.reply for one in (found[0], *sorted(found[1:], key=with_bonus, reverse=True))]

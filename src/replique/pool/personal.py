@@ -31,8 +31,7 @@ from .vocabulary import Vocabulary
 SPEECHLESS = "…"  # when all that it would say has been forgotten
 _COPIED_SECRET = re.compile(r"(?:\d\W?){4}|\w@\w|\w[./]\w\w")  # from the prompt
 DOUBT = 0.25  # of a generated reply: from one person's chats, it hardly ever makes sense
-# A nat of sounding like the owner is worth so much. Past a few, it only rewards long replies.
-STYLE, TYPICAL = 0.05, 3
+TYPICAL = 3  # nats of sounding like the owner: more would only reward long replies
 WIDE = 32  # replies to draw before giving up
 
 
@@ -85,15 +84,18 @@ class PersonalPool(Pool):
         if self.notes.manner:
             kept = list(filter(self._test(request.reading), kept))
             said = request.reading.prompt.history
-        if self.notes.borrows and not request.reading.prompt.speaker:
-            kept = [x._replace(bonus=x.bonus + self._style(request, x)) for x in kept]
         return unsaid(kept or [Offer(SPEECHLESS, "stock")], said)
 
-    def _style(self, request: Request, offer: Offer) -> float:
-        """Return what a reply gains by sounding like the owner. What must be said gains most."""
-        if offer.source == "taught" or (request.topic and offer.source == "stock"):
-            return STYLE * TYPICAL
-        return STYLE * min(self._vocabulary(request.reading.language).log_odds(offer.text), TYPICAL)
+    def styled(self, request: Request, offers: list[Offer], weight: float) -> list[Offer]:
+        if not (weight and self.notes.borrows) or request.reading.prompt.speaker:
+            return offers
+        vocabulary = self._vocabulary(request.reading.language)
+
+        def nats(offer: Offer) -> float:
+            must_be_said = offer.source == "taught" or (request.topic and offer.source == "stock")
+            return TYPICAL if must_be_said else min(vocabulary.log_odds(offer.text), TYPICAL)
+
+        return [offer._replace(bonus=offer.bonus + weight * nats(offer)) for offer in offers]
 
     def _test(self, reading: Reading) -> Callable[[Offer], bool]:
         """Return a function that says whether a reply may be put in a real person's mouth."""

@@ -64,6 +64,7 @@ class Pool(ABC):
         def finalists(number: int) -> Entry:
             request = requests[number]
             offers = self.admitted(request, [x for lists in by_source for x in lists[number]])
+            offers = self.styled(request, offers, options.style)
             evidence = self.chooser.evidence(request.reading, request.near, offers)
             scores = self.chooser.rate(evidence).mean(1) + [offer.bonus for offer in offers]
             best = np.argsort(-scores, kind="stable")[: max(FINALISTS, count)]
@@ -96,6 +97,10 @@ class Pool(ABC):
         fit, gain = evidence.vectors @ request.reading.message, known[:, 0] - known[:, 1]
         sure = list(map(self.sureness, known[:, 0].tolist()))
         return (fit + 0.15 * rating + 0.005 * gain + sure).tolist()
+
+    def styled(self, request: Request, offers: list[Offer], weight: float) -> list[Offer]:
+        """Return the offers with what they gain by sounding like the model's owner."""
+        return offers
 
     def sureness(self, log_prob: float) -> float:
         """Return what a reply gains from the network's being sure of it."""
