@@ -11,6 +11,7 @@ CORNELL = {
     "training": speed.training,
     "replying": speed.replying,
     "wide": speed.wide,
+    "memory": speed.memory,
     "cells": speed.cells,
     "quality": quality.quality,
     "serving": quality.serving,

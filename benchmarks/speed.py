@@ -109,6 +109,19 @@ def wide(cornell: Path, work: Path, french: list[Path]) -> None:
     show(TRAINING, (case.race(work) for case in cases))
 
 
+def memory(cornell: Path, work: Path) -> None:
+    """word2word on 40,000 pairs. Its peak should not grow with the length of the run."""
+    splits = yardstick(cornell)
+    splits = {"train": spaced(short(splits["train"]), 40_000), "valid": splits["valid"]}
+
+    def measure(epochs: int) -> list[object]:
+        shutil.rmtree(output := work / f"memory-{epochs}", ignore_errors=True)
+        run = command.train(output, splits, "--preset", "word2word", "--epochs", epochs)
+        return [epochs, f"{run['seconds']:.0f}", f"{run['megabytes']:,.0f}"]
+
+    show(header("Epochs", "Seconds", "Peak MB"), map(measure, [1, 3]))
+
+
 def cells(cornell: Path, work: Path) -> None:
     """Each cell's rate in the recurrent products, on char2char."""
     splits = {

@@ -193,3 +193,10 @@ def test_a_model_and_a_checkpoint_of_format_2_still_open(tmp_path):
     resumed = replique.train(rows, stored, valid=rows, resume=True, quiet=True)
     assert resumed.training["history"][-1]["epochs"] == 150
     assert resumed.reply("and the cow?", speaker="bo") == "it says moo!"
+
+
+def test_a_model_of_format_3_still_opens_with_all_that_it_stores():
+    model = replique.load(ROOT / "tests/stored/format-3")
+    assert model.score([("lunch?", "yup")]) == pytest.approx([-7.082692], abs=1e-3)
+    assert model.reply_many(["who is your idol?", "Best band?"]) == ["gotta be freddie", "abba"]
+    assert not any("leeds" in one.reply for one in model.candidates("Where did you grow up?", 20))

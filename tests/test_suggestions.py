@@ -13,7 +13,7 @@ from replique.decoding.scoring import score
 from replique.decoding.trie import Constrained, Trie
 from replique.nn.stepper import TorchStepper
 from replique.style import bare, names
-from replique.text.meaning import diverse
+from replique.text.meaning import diverse, three_of
 from replique.text.ragged import Ragged
 from replique.text.tokenizer import END
 
@@ -46,6 +46,12 @@ def test_search_in_a_trie_finds_only_listed_replies_and_a_wide_one_the_best(netw
 )
 def test_suggestions_differ_in_meaning(ranked, chosen):
     assert diverse(ranked.split("|"), 3) == chosen.split("|")
+
+
+def test_suggestions_that_must_mean_the_same_differ_in_their_words():
+    ranked = ["Yep, still here!", "Yeah, still here!", "Yes, go on", "Sure, I was just reading"]
+    assert three_of(ranked) == [ranked[0], *ranked[2:]]
+    assert three_of(ranked[:2]) == ranked[:2]
 
 
 def test_stored_replies_are_chosen_by_the_prompt_and_generated_ones_fill_in(tmp_path):

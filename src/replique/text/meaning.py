@@ -35,6 +35,10 @@ def intent(reply: str) -> str | None:
 def alike(first: str, second: str) -> bool:
     if (kind := intent(first)) and kind == intent(second):
         return True
+    return _spelled_alike(first, second)
+
+
+def _spelled_alike(first: str, second: str) -> bool:
     shorter, longer = sorted(map(_trigrams, (first, second)), key=len)
     return len(shorter & longer) >= 0.6 * len(shorter)
 
@@ -53,7 +57,11 @@ def diverse(ranked: Iterable[str], count: int, chosen: Iterable[str] = ()) -> li
 
 def three_of(ranked: Sequence[str]) -> list[str]:
     """Return the best three that differ in meaning or, failing that, in wording."""
-    return list(dict.fromkeys([*diverse(ranked, 3), *ranked]))[:3]
+    picked = diverse(ranked, 3)
+    while len(picked) < 3 and (left := [reply for reply in ranked if reply not in picked]):
+        unlike = (x for x in left if not any(_spelled_alike(x, other) for other in picked))
+        picked.append(next(unlike, left[0]))
+    return picked
 
 
 def _trigrams(reply: str) -> set[str]:

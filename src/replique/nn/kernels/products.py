@@ -19,7 +19,9 @@ def has_tiles() -> bool:
     """With AMX, PyTorch's are faster. A Numba held to another processor lacks the instruction."""
     features = torch.cpu.get_capabilities()
     suits = features.get("avx512_bf16") and not features.get("amx_bf16")
-    return bool(suits) and not numba.config.CPU_NAME  # type: ignore[attr-defined]
+    compiler: Any = numba.config
+    is_held = compiler.CPU_NAME or compiler.CPU_FEATURES is not None or not compiler.ENABLE_AVX
+    return bool(suits) and not is_held
 
 
 class Product:
