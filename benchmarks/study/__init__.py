@@ -104,7 +104,7 @@ class Study(Measures):
             self.rises(claim, "distinct2", found["beam"], found[strategy])
         return [
             "## Decoding",
-            "The default preset, after two epochs on the same pairs.",
+            "The default preset, after four epochs on the same pairs.",
             table({**found, "the films' own": real}, [*VARIETY, "chrf"]),
             self.samples({x: ("default", {"strategy": x}) for x in STRATEGIES}),
         ]

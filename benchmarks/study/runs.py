@@ -59,15 +59,13 @@ def train_all(cornell: Path, work: Path) -> None:
             resume=True,
         )
 
-    runs = [
-        article("word2word", "both"),
-        article("char2char", "neither"),
-        *(article("word2word", variant) for variant in ("neither", "attention", "dropout")),
-        article("char2char", "both"),
-        *(article("word2char", variant) for variant in ("neither", "both")),
-        Run("default", ("--from", "scratch", "--epochs", 2), {}),
+    runs = [  # the longest first, so that the cores end together
+        *(article("char2char", variant) for variant in ("neither", "both")),
+        *(article("word2word", variant) for variant in VARIANTS),
         article("word2word", "neither", "over-trained", OVERTRAINED_EPOCHS, keep="last"),
         article("word2word", "both", "full softmax", softmax_words=0),
+        *(article("word2char", variant) for variant in ("neither", "both")),
+        Run("default", ("--from", "scratch", "--epochs", 4), {}),
         article("word2word", "both", "another seed", seed=1),
     ]
     with ThreadPoolExecutor(os.cpu_count()) as cores:
