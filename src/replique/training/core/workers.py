@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
+import numpy.ma  # noqa: F401 (old NumPys warn if it first loads where denormals are flushed)
 import torch
 import torch.distributed as distributed
 from torch import Tensor, nn
