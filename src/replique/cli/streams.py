@@ -1,9 +1,9 @@
 """A command's standard streams, and one line for whatever goes wrong."""
 
 import io
-import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from ..errors import RepliqueError
@@ -51,5 +51,6 @@ def run_command(command: Callable[[], object]) -> None:
 def _fail(problem: str = "") -> NoReturn:
     if problem:
         tell(f"error: {problem}")
-    sys.stdout = open(os.devnull, "w")  # noqa: SIM115, PTH123 (or Python would flush it again)
+    with suppress(OSError, RepliqueError):  # or Python would flush it again, and fail aloud
+        sys.stdout.close()
     sys.exit(1)
