@@ -30,7 +30,9 @@ class SmallInstall(unittest.TestCase):
 
     def start(self, *arguments):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        process = subprocess.Popen([COMMAND, *arguments], cwd=self.folder, encoding="utf-8", **pipes)
+        process = subprocess.Popen(
+            [COMMAND, *arguments], cwd=self.folder, encoding="utf-8", **pipes
+        )
         self.enterContext(process)
         self.addCleanup(process.kill)
         return process
@@ -90,7 +92,9 @@ class SmallInstall(unittest.TestCase):
         asked = {"model": "format-2", "messages": [{"role": "user", "content": "and the cow?"}]}
         answer = json.loads(ask("/v1/chat/completions", asked))
         self.assertEqual(answer["choices"][0]["message"]["content"], "it says moo!")
-        answer = json.loads(ask("/api/reply", {"model": "starter", "text": "Hi", "attention": True}))
+        answer = json.loads(
+            ask("/api/reply", {"model": "starter", "text": "Hi", "attention": True})
+        )
         self.assertTrue(answer["reply"] and answer["attention"]["weights"])
 
         lesson = json.loads(ask("/api/lesson"))
@@ -98,7 +102,7 @@ class SmallInstall(unittest.TestCase):
         self.assertIn("needs PyTorch", lesson["error"])
         with self.assertRaises(HTTPError) as refused:
             ask("/api/uploads?name=chat.json", {"messages": []}, "PUT")
-        self.assertIn("needs PyTorch", refused.exception.read().decode())
+        self.assertIn("needs PyTorch", self.enterContext(refused.exception).read().decode())
 
 
 def tearDownModule():
