@@ -79,10 +79,12 @@ class Checkpoint(msgspec.Struct):
     tensors: dict[str, Tensor]
 
     def save(self, output: Path) -> None:
-        # Copies, since tied weights share their memory and the format forbids that.
-        tensors = {
-            name: tensor.to("cpu", copy=True).contiguous() for name, tensor in self.tensors.items()
-        }
+        tensors, seen = {}, set()
+        for name, tensor in self.tensors.items():
+            # Tied weights share their memory, and the format forbids that.
+            memory = tensor.untyped_storage().data_ptr()
+            tensors[name] = tensor.to("cpu", copy=memory in seen).contiguous()
+            seen.add(memory)
         metadata = {
             "run": msgspec.json.encode(self.run).decode(),
             "tokenizers": msgspec.json.encode(self.tokenizers).decode(),
