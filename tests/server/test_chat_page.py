@@ -24,7 +24,7 @@ def visit(page, address, model=None):
 
 
 def say(page, text):
-    page.get_by_label("Message").fill(text)
+    page.get_by_label("Message", exact=True).fill(text)
     page.keyboard.press("Enter")
 
 
