@@ -85,6 +85,12 @@ def test_the_starter_is_passed_over_only_for_much_foreign_text_in_little_time():
     assert not pays(foreign, 500_000, 1)
 
 
+def test_only_chats_are_held_to_few_epochs(noa, tmp_path):
+    turns = [{"prompt": f"{n}?", "reply": f"{n}.", "history": ["Count."]} for n in range(12)]
+    listed = replique.train(turns, tmp_path, epochs=1, quiet=True)
+    assert (noa.config.training.max_epochs, listed.config.training.max_epochs) == (3, 30)
+
+
 def test_added_tokens_keep_the_old_numbers_and_lose_nothing():
     old = Subwords.learn(["the cat sat on the mat"] * 9, 300)
     text = "привет котик 🐈 the cat"

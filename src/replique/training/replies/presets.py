@@ -11,6 +11,7 @@ from torch import nn
 from ...config import Config, Context, Decoding, Network, Tokens
 from ...corpus import Pair
 from ...nn.seq2seq import Seq2Seq
+from ...text.codec import OTHERS
 from ..core import budget
 from ..core.budget import WIDTHS, Budget
 
@@ -36,6 +37,11 @@ class Workload:
     @property
     def has_history(self) -> bool:
         return any(pair.prompt_at for pair in self.pairs)
+
+    @property
+    def is_of_chats(self) -> bool:
+        """Only a chat export's pairs have the other side among them."""
+        return any(pair.speaker == OTHERS for pair in self.pairs)
 
     def lengths(self, side: str, bytes_a_token: float = BYTES_A_SUBWORD) -> np.ndarray:
         """Estimate the tokens of some of the prompts or replies."""
@@ -185,7 +191,7 @@ def continued(
         share = float(np.clip(math.sqrt(tokens / 4e6), 0.2, 0.5))
         max_epochs = round(float(np.clip(3e5 / tokens, 4, 30)), 1)
         embedding_pace = training.embedding_pace
-        if work.has_history:  # conversations are overfitted soon, and their rare words first
+        if work.is_of_chats:  # they are overfitted soon, and their rare words first
             max_epochs, embedding_pace = 3.0, round(float(np.clip(tokens / 1.5e5, 1, 2)), 1)
         batching = work.budget.batching(max_epochs * tokens, tokens, 1600)
         training = replace(
