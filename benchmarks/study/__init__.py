@@ -58,7 +58,9 @@ class Study(Measures):
             "## Networks",
             "Solid lines are validation, and dashed ones training, with any dropout and sampled "
             "softmax. Perplexities compare only between decoders of one level. Replies are by "
-            "beam search. A prompt match of 0.1 is chance.",
+            "beam search. A prompt match of 0.1 is chance. Our decoder starts from a sum of the "
+            "encoder's outputs as well as from its last state, which leaves attention less to add "
+            "than in the article. On [translation](language.md#translation), it adds much.",
             "![Learning curves of the three presets](study-networks.png)",
             table(found, ["perplexity", "prompt_match", "chrf", "top10"]),
             "Drawn at temperature 0.6, from the networks with both:",
@@ -181,7 +183,7 @@ def study(cornell: Path, work: Path) -> None:
     opening = [
         "# The article's study",
         "`python -m benchmarks CORNELL study` reruns the experiments of *Seq2Seq Models for Short "
-        "Answer Generation* and writes this page, verdicts included. It takes one to two hours on "
+        "Answer Generation* and writes this page, verdicts included. It takes over an hour on "
         "two cores, and goes on from where it was stopped.",
         f"As in the article, its networks learn from {PAIRS:,} Cornell pairs: here, short ones "
         f"from the [training films](performance.md). Their epochs are {epochs}, and the weights "
