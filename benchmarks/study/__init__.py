@@ -49,7 +49,7 @@ class Study(Measures):
             claim = f"With them, {preset} makes more use of the prompt"
             self.rises(claim, "prompt_match", *pair)
         self.overfits("Without dropout, words are overfitted early", NEITHER)
-        self.overfits("Dropout does not stop that", BOTH)
+        self.overfits("With dropout, they are overfitted too", BOTH)
         self.spells("char2char, both")
         pair = found[BOTH], found["word2char, both"]
         self.rises("Word decoders reply worse than character decoders", "chrf", *pair)
@@ -60,7 +60,9 @@ class Study(Measures):
             "softmax. Perplexities compare only between decoders of one level. Replies are by "
             "beam search. A prompt match of 0.1 is chance. Our decoder starts from a sum of the "
             "encoder's outputs as well as from its last state, which leaves attention less to add "
-            "than in the article. On [translation](language.md#translation), it adds much.",
+            "than in the article. On [translation](language.md#translation), it and the pointer "
+            "add much. The character decoders are still improving when they stop, so dropout has "
+            "only slowed them: a longer run could turn those two verdicts.",
             "![Learning curves of the three presets](study-networks.png)",
             table(found, ["perplexity", "prompt_match", "chrf", "top10"]),
             "Drawn at temperature 0.6, from the networks with both:",
@@ -87,7 +89,8 @@ class Study(Measures):
     def softmax(self) -> list[str]:
         runs = {"full": f"{BOTH}, full softmax", "sampled": BOTH}
         change = self.perplexity(*runs.values(), self.chance)
-        self.claim("A sampled softmax costs some perplexity", change, RISES, change.percent())
+        evidence = f"Perplexity {change.percent()}"
+        self.claim("A sampled softmax costs some perplexity", change, RISES, evidence)
         return [
             "## Sampled softmax",
             "word2word with both, trained on partitions of 1,000 of its 8,000 words or on all of "
